@@ -1,8 +1,11 @@
-//! The data files that a model names: tables, XYZ files and OBJ meshes.
+//! The data files that a model names: tables, logs, XYZ files and OBJ meshes.
 
+mod chunks;
 mod edges;
 mod elements;
 mod frames;
+#[allow(dead_code, unused_imports)]
+mod log;
 mod number;
 mod obj;
 mod particles;
@@ -16,6 +19,11 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 pub use elements::atomic_mass;
+#[allow(dead_code, unused_imports)]
+pub use log::{
+    ATTOS, Channel, Column, DateOrder, Keep, Log, LogCursor, LogFile, LogRow, Order, Selection,
+    parse_stamp, time_unit,
+};
 
 use crate::encoding::normalise;
 use crate::error::{Error, Result};

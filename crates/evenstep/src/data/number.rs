@@ -43,7 +43,8 @@ fn with_decimal_comma(text: &str) -> Option<f64> {
     str::from_utf8(copy).ok()?.parse().ok()
 }
 
-fn respell(text: &str) -> Option<String> {
+/// In the spelling that Rust reads: no separators of thousands, and a plain point and minus.
+pub fn respell(text: &str) -> Option<String> {
     const MAX_BYTES: usize = 400;
     if text.len() > MAX_BYTES || !text.ends_with(|c: char| c.is_ascii_digit()) {
         return None;

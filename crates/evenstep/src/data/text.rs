@@ -1,7 +1,7 @@
 //! From a path to text, whatever program saved it.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, Read, Take};
 use std::path::Path;
 
 use crate::encoding::{decode_utf16, normalise};
@@ -31,22 +31,25 @@ pub fn load(path: &Path) -> Result<(String, Option<String>)> {
     let decoded = decode_utf16(&bytes).map_or_else(|| String::from_utf8(bytes), Ok);
     Ok(match decoded {
         Ok(text) => (normalise(text), None),
-        Err(error) => {
-            let note = format!("{name} is not UTF-8, so it was read as Windows-1252");
-            (normalise(decode_windows_1252(error.as_bytes())), Some(note))
-        }
+        Err(error) => (normalise(decode_windows_1252(error.as_bytes())), Some(guess_note(&name))),
     })
 }
 
+pub fn guess_note(name: &str) -> String {
+    format!("{name} is not UTF-8, so it was read as Windows-1252")
+}
+
 fn read(path: &Path, name: &str) -> Result<Vec<u8>> {
-    let unreadable = |error: io::Error| {
-        let help = match error.kind() {
-            io::ErrorKind::OutOfMemory => "keep only the rows that are needed",
-            io::ErrorKind::PermissionDenied => "check the file's permissions",
-            _ => "check the path, which is relative to the model file",
-        };
-        Error::input(format!("cannot read {name}: {error}"), help)
-    };
+    let (mut file, mut bytes) = open(path, name)?;
+    let remaining = usize::try_from(file.limit()).unwrap_or(usize::MAX);
+    bytes.try_reserve_exact(remaining).map_err(|error| unreadable(name, error.into()))?;
+    file.read_to_end(&mut bytes).map_err(|error| unreadable(name, error))?;
+    Ok(bytes)
+}
+
+/// The rest of a text file up to its present length, and its first bytes.
+pub fn open(path: &Path, name: &str) -> Result<(Take<File>, Vec<u8>)> {
+    let unreadable = |error| unreadable(name, error);
     // Before opening, because opening a pipe waits for its writer.
     let metadata = fs::metadata(path).map_err(unreadable)?;
     if !metadata.is_file() {
@@ -58,10 +61,16 @@ fn read(path: &Path, name: &str) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     file.by_ref().take(PREVIEW_BYTES).read_to_end(&mut bytes).map_err(unreadable)?;
     refuse_binary(&bytes, name)?;
-    let remaining = usize::try_from(file.limit()).unwrap_or(usize::MAX);
-    bytes.try_reserve_exact(remaining).map_err(|error| unreadable(error.into()))?;
-    file.read_to_end(&mut bytes).map_err(unreadable)?;
-    Ok(bytes)
+    Ok((file, bytes))
+}
+
+pub fn unreadable(name: &str, error: io::Error) -> Error {
+    let help = match error.kind() {
+        io::ErrorKind::OutOfMemory => "keep only the rows that are needed",
+        io::ErrorKind::PermissionDenied => "check the file's permissions",
+        _ => "check the path, which is relative to the model file",
+    };
+    Error::input(format!("cannot read {name}: {error}"), help)
 }
 
 fn refuse_binary(start: &[u8], name: &str) -> Result<()> {
@@ -78,7 +87,7 @@ fn refuse_binary(start: &[u8], name: &str) -> Result<()> {
     Ok(())
 }
 
-fn decode_windows_1252(bytes: &[u8]) -> String {
+pub fn decode_windows_1252(bytes: &[u8]) -> String {
     let character = |&byte: &u8| match byte {
         0x80..0xa0 => WINDOWS_1252[usize::from(byte - 0x80)],
         _ => char::from(byte),

@@ -117,7 +117,7 @@ impl Table<'_> {
     }
 }
 
-fn list<'a>(mut headings: impl Iterator<Item = &'a Heading>) -> String {
+pub fn list<'a>(mut headings: impl Iterator<Item = &'a Heading>) -> String {
     const MAX_LISTED: usize = 16;
     let mut names: Vec<_> =
         headings.by_ref().take(MAX_LISTED).map(|heading| quote(&heading.text)).collect();

@@ -12,6 +12,7 @@ const UNITS: &str = "m km cm mm um µm μm nm pm å angstrom au pc kpc mpc ly ft
 /// In characters. What is longer is a paragraph, and is not searched to its end.
 const MAX_NAME: usize = 200;
 
+#[derive(Clone, Debug)]
 pub struct Heading {
     /// As written, without quotes.
     pub text: String,

@@ -8,12 +8,21 @@ use std::collections::BTreeSet;
 
 use super::heading::{Heading, headings};
 use super::records::{Record, Records, SPACES, split_comment};
-use crate::data::number;
 
 /// In order of preference: the later ones also occur inside cells.
 const SEPARATORS: [u8; 5] = [b'\t', b';', b',', b'|', SPACES];
 const MAX_SEARCHED_BYTES: usize = 1 << 20;
 const MAX_SEARCHED_LINES: usize = 10_000;
+
+/// What a reader knows of its kind of table.
+pub struct Cues<'c> {
+    pub is_known: &'c dyn Fn(&Heading) -> bool,
+    /// Whether a cell is data rather than a word.
+    pub is_value: fn(&str) -> bool,
+    /// Whether the second cell is the rest of the first, which a space has split off.
+    pub continues: fn(&str, &str) -> bool,
+    pub is_row_of_units: fn(&Record) -> bool,
+}
 
 pub struct Layout<'a> {
     /// Empty when there is no header.
@@ -40,9 +49,9 @@ struct Candidate<'a> {
     is_comment: bool,
 }
 
-pub fn find<'a>(text: &'a str, is_known: &dyn Fn(&Heading) -> bool) -> Option<Layout<'a>> {
+pub fn find<'a>(text: &'a str, cues: &Cues) -> Option<Layout<'a>> {
     let separators = declared_separator(text).map_or(SEPARATORS.to_vec(), |only| vec![only]);
-    let found = separators.into_iter().filter_map(|separator| search(text, separator, is_known));
+    let found = separators.into_iter().filter_map(|separator| search(text, separator, cues));
     found.min_by_key(|(score, _)| Reverse(*score)).map(|(_, layout)| layout)
 }
 
@@ -56,11 +65,7 @@ fn declared_separator(text: &str) -> Option<u8> {
     }
 }
 
-fn search<'a>(
-    text: &'a str,
-    separator: u8,
-    is_known: &dyn Fn(&Heading) -> bool,
-) -> Option<(Score, Layout<'a>)> {
+fn search<'a>(text: &'a str, separator: u8, cues: &Cues) -> Option<(Score, Layout<'a>)> {
     let (mut records, mut record) = (Records::new(text, separator), Record::default());
     let (mut found, mut candidates) = (Vec::new(), Vec::new());
     let mut has_fallback = false;
@@ -71,7 +76,7 @@ fn search<'a>(
         }
         let candidate = |header: &Record, separator| {
             let headings = headings(header, separator);
-            let known = headings.iter().filter(|heading| is_known(heading));
+            let known = headings.iter().filter(|heading| (cues.is_known)(heading));
             Candidate {
                 known_names: known.map(|heading| &heading.text).collect::<BTreeSet<_>>().len(),
                 layout: Layout { headings, line: record.line, body: records.clone() },
@@ -86,7 +91,7 @@ fn search<'a>(
             candidates.extend(all.filter(|candidate| candidate.known_names > 0));
             continue;
         }
-        let numbers = record.cells.iter().filter(|cell| number::parse(cell).is_some()).count();
+        let numbers = record.cells.iter().filter(|cell| (cues.is_value)(cell)).count();
         if numbers < record.filled() {
             let candidate = candidate(&record, separator);
             if numbers == 0 || numbers < candidate.known_names {
@@ -94,13 +99,16 @@ fn search<'a>(
                 continue;
             }
         }
-        let numbers_less_words = 2 * numbers as isize - record.filled() as isize;
+        let pairs = record.cells.windows(2).filter(|_| separator == SPACES);
+        let split_off = pairs.filter(|pair| (cues.continues)(&pair[0], &pair[1])).count();
+        let numbers_less_words = 2 * numbers as isize - (record.filled() + split_off) as isize;
+        let fits = |layout: &Layout| (0..=split_off).any(|joined| layout.fits(&record, joined));
         let unnamed = Score { numbers_less_words, ..Score::default() };
         let strange = candidates.pop_if(|last| last.known_names == 0);
-        found.extend(candidates.drain(..).filter_map(|named| named.judge(&record, unnamed)));
+        found.extend(candidates.drain(..).filter_map(|named| named.judge(fits, unnamed)));
         if !has_fallback && numbers_less_words >= 0 {
             has_fallback = true;
-            let header = strange.map(|header| header.layout).filter(|header| header.fits(&record));
+            let header = strange.map(|header| header.layout).filter(fits);
             let no_header = Layout { headings: Vec::new(), line: record.line, body: before };
             found.push((unnamed, header.unwrap_or(no_header)));
         }
@@ -108,8 +116,8 @@ fn search<'a>(
             break;
         }
     }
-    let no_row = Record::default();
-    found.extend(candidates.into_iter().filter_map(|named| named.judge(&no_row, Score::default())));
+    let fits = |layout: &Layout| layout.fits(&Record::default(), 0);
+    found.extend(candidates.into_iter().filter_map(|named| named.judge(fits, Score::default())));
     found.into_iter().min_by_key(|(score, _)| Reverse(*score))
 }
 
@@ -124,9 +132,9 @@ fn without_label(comment: &str) -> &str {
 
 impl<'a> Candidate<'a> {
     /// `None` for what is more likely prose that happens to hold a known word.
-    fn judge(self, first_row: &Record, unnamed: Score) -> Option<(Score, Layout<'a>)> {
+    fn judge(self, fits: impl Fn(&Layout) -> bool, unnamed: Score) -> Option<(Score, Layout<'a>)> {
         let Candidate { layout, known_names, is_comment } = self;
-        let fits_first_row = layout.fits(first_row);
+        let fits_first_row = fits(&layout);
         let is_convincing = known_names == layout.named() || (known_names > 1 && !is_comment);
         let score = Score {
             known_names_up_to_two: known_names.min(2),
@@ -147,9 +155,10 @@ impl Layout<'_> {
     }
 
     /// Whether there is a cell for each name, and none that may have slipped into the next column.
-    pub fn fits(&self, row: &Record) -> bool {
-        let named = self.named();
+    /// `joined` of the cells share a name with the one before.
+    pub fn fits(&self, row: &Record, joined: usize) -> bool {
+        let named = self.named() + joined;
         row.cells.len() >= named
-            && (row.cells.len() <= self.headings.len() || row.filled() <= named)
+            && (row.cells.len() <= self.headings.len() + joined || row.filled() <= named)
     }
 }

@@ -3,16 +3,22 @@
 mod columns;
 mod heading;
 mod layout;
+mod marks;
 mod records;
+mod stream;
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::fmt::Display;
 
-pub use columns::Wanted;
-use heading::{Heading, is_row_of_units};
+pub use columns::{Wanted, list};
+pub use heading::{Heading, is_row_of_units};
+pub use layout::Cues;
 use layout::Layout;
-use records::{Record, Records, split_comment};
+pub use marks::DecimalMarks;
+use records::split_comment;
+pub use records::{Record, Records, SPACES};
+pub use stream::RecordStream;
 
 use super::number::{self, Bound};
 use super::text::{counted, quote};
@@ -29,13 +35,6 @@ pub struct Table<'a> {
     marks: OnceCell<DecimalMarks>,
 }
 
-/// Which decimal marks the table's numbers show beyond doubt.
-#[derive(Default)]
-struct DecimalMarks {
-    point: bool,
-    comma: bool,
-}
-
 /// A row that has a cell for every column.
 pub struct Row<'r, 'a> {
     table: &'r Table<'a>,
@@ -49,7 +48,13 @@ impl<'a> Table<'a> {
             let keys = heading.keys();
             wanted.iter().any(|wanted| wanted.rank(&keys).is_some())
         };
-        let mut layout = layout::find(text, &is_known).ok_or_else(|| {
+        let is_value = |cell: &str| number::parse(cell).is_some();
+        let cues = Cues { is_known: &is_known, is_value, continues: |_, _| false, is_row_of_units };
+        Table::with_cues(name, text, &cues)
+    }
+
+    pub fn with_cues(name: &'a str, text: &'a str, cues: &Cues) -> Result<Table<'a>> {
+        let mut layout = layout::find(text, cues).ok_or_else(|| {
             let fault =
                 if text.trim().is_empty() { "is empty" } else { "holds no table of numbers" };
             let help = "write a line of column names and then the rows, with commas between cells";
@@ -63,7 +68,7 @@ impl<'a> Table<'a> {
                 break;
             } else if record.comment.is_some() {
                 continue;
-            } else if is_row_of_units(&record) {
+            } else if (cues.is_row_of_units)(&record) {
                 let headings = layout.headings.iter_mut();
                 headings.zip(&record.cells).for_each(|(heading, unit)| heading.set_unit(unit));
             } else if !is_rule(&record) {
@@ -83,6 +88,11 @@ impl<'a> Table<'a> {
 
     pub fn width(&self) -> usize {
         self.width
+    }
+
+    /// What follows the header and its units.
+    pub fn body(&self) -> Records<'a> {
+        self.layout.body.clone()
     }
 
     /// Visits the rows, of which there must be one. Returns notes on lines that were left out.
@@ -105,10 +115,14 @@ impl<'a> Table<'a> {
         if !has_rows {
             return Err(self.header_error("there are no rows under the header", "add a row"));
         }
+        Ok(self.notes_above_body().chain(comment_note).collect())
+    }
+
+    pub fn notes_above_body(&self) -> impl Iterator<Item = String> {
         let dashes = self
             .dashes
             .map(|line| format!("{}, row {line}: left out, as a row of units", self.name));
-        Ok(self.preamble_note().into_iter().chain(dashes).chain(comment_note).collect())
+        self.preamble_note().into_iter().chain(dashes)
     }
 
     /// `#1` may be a name.
@@ -146,12 +160,6 @@ impl<'a> Table<'a> {
         Error::input(format!("{}, row {}: {message}", self.name, self.layout.line), help)
     }
 
-    /// Whether the rest of the table shows that the mark in `1,234` or `1.234` is a decimal one.
-    fn is_decimal(&self, mark: u8) -> bool {
-        let marks = self.marks.get_or_init(|| self.survey_marks());
-        if mark == b',' { marks.comma && !marks.point } else { !marks.comma }
-    }
-
     fn survey_marks(&self) -> DecimalMarks {
         let (mut records, mut record) = (self.layout.body.clone(), Record::default());
         let mut marks = DecimalMarks::default();
@@ -160,20 +168,33 @@ impl<'a> Table<'a> {
         }
         let has_points = records.rest.contains('.');
         while !(marks.comma && marks.point == has_points) && records.read(&mut record) {
-            for cell in &record.cells {
-                let (seen, is_customary) = match cell.bytes().rfind(|byte| b".,".contains(byte)) {
-                    // Semicolons are what spreadsheets use where the comma is the decimal mark.
-                    Some(b',') => (&mut marks.comma, records.separator == b';'),
-                    Some(_) => (&mut marks.point, false),
-                    None => continue,
-                };
-                *seen = *seen
-                    || ((is_customary || number::doubtful_mark(cell).is_none())
-                        && number::parse(cell).is_some());
-            }
+            record.cells.iter().for_each(|cell| marks.observe(cell, records.separator));
         }
         marks
     }
+}
+
+/// A cell, as messages name it.
+pub fn place(name: &str, headings: &[Heading], line: usize, column: usize) -> String {
+    format!("{name}, row {line}, column {}", column_label(headings, column))
+}
+
+pub fn column_label(headings: &[Heading], column: usize) -> String {
+    let heading = headings.get(column).filter(|heading| !heading.text.is_empty());
+    heading.map_or_else(|| (column + 1).to_string(), |named| quote(&named.text))
+}
+
+/// The error for a row with too few or too many cells, and the column where that shows.
+pub fn misshapen(record: &Record, width: usize) -> (usize, Error) {
+    let cells = record.cells.len();
+    let (column, cells, help) = if cells < width {
+        (cells, cells, "give every row a cell for each column; start a remark with #")
+    } else {
+        let help = "put quotes around a cell that holds the separator, or name the extra column";
+        (width, record.filled(), help)
+    };
+    let (cells, columns) = (counted(cells, "cell"), counted(width, "column"));
+    (column, Error::input(format!("the row has {cells}, but the table has {columns}"), help))
 }
 
 /// Dashes under a header: Markdown's, a program's, or a row of units where there are none.
@@ -193,12 +214,10 @@ impl<'a> Row<'_, 'a> {
 
     pub fn number(&self, column: usize, bound: Bound) -> Result<f64> {
         let cell = &self.record.cells[column];
-        if number::doubtful_mark(cell).is_some_and(|mark| !self.table.is_decimal(mark)) {
-            let message = format!("{} could be a decimal or in thousands", quote(cell));
-            let help = "use decimal points throughout the table, and no separators of thousands";
-            return Err(self.error(column, message, help));
-        }
-        number::read(cell, bound).map_err(|error| error.within(&self.place(column)))
+        let marks = || *self.table.marks.get_or_init(|| self.table.survey_marks());
+        DecimalMarks::check(cell, marks)
+            .and_then(|()| number::read(cell, bound))
+            .map_err(|error| error.within(&self.place(column)))
     }
 
     pub fn error(&self, column: usize, message: impl Into<String>, help: &str) -> Error {
@@ -206,9 +225,7 @@ impl<'a> Row<'_, 'a> {
     }
 
     fn place(&self, column: usize) -> String {
-        let heading = self.table.headings().get(column).filter(|heading| !heading.text.is_empty());
-        let column = heading.map_or_else(|| (column + 1).to_string(), |named| quote(&named.text));
-        format!("{}, row {}, column {column}", self.table.name, self.line())
+        place(self.table.name, self.table.headings(), self.line(), column)
     }
 
     fn check_shape(&self) -> Result<()> {
@@ -222,17 +239,10 @@ impl<'a> Row<'_, 'a> {
                 "delete it, or rename it",
             ));
         }
-        if cells >= width && (record.filled() <= width || table.layout.fits(record)) {
+        if cells >= width && (record.filled() <= width || table.layout.fits(record, 0)) {
             return Ok(());
         }
-        let (column, cells, help) = if cells < width {
-            (cells, cells, "give every row a cell for each column; start a remark with #")
-        } else {
-            let help =
-                "put quotes around a cell that holds the separator, or name the extra column";
-            (width, record.filled(), help)
-        };
-        let (cells, columns) = (counted(cells, "cell"), counted(width, "column"));
-        Err(self.error(column, format!("the row has {cells}, but the table has {columns}"), help))
+        let (column, error) = misshapen(record, width);
+        Err(error.within(&self.place(column)))
     }
 }

@@ -36,12 +36,15 @@ impl Record<'_> {
 pub struct Records<'a> {
     pub rest: &'a str,
     pub separator: u8,
-    line: usize,
+    /// Of `rest`, from 1.
+    pub line: usize,
+    /// Whether a quote was met that more text could close.
+    pub has_open_quote: bool,
 }
 
 impl<'a> Records<'a> {
     pub fn new(text: &'a str, separator: u8) -> Records<'a> {
-        Records { rest: text, separator, line: 1 }
+        Records { rest: text, separator, line: 1, has_open_quote: false }
     }
 
     /// Reuses `record` for the next one that is not blank. False at the end.
@@ -105,10 +108,15 @@ impl<'a> Records<'a> {
     /// `None` unless the quotes enclose the whole cell, so that a stray one swallows no rows.
     fn quoted_cell(&mut self) -> Option<Cow<'a, str>> {
         let inside = self.rest.strip_prefix('"')?;
-        let mut length = inside.find('"')?;
+        let mut next_quote = |text: &str| {
+            let found = text.find('"');
+            self.has_open_quote |= found.is_none();
+            found
+        };
+        let mut length = next_quote(inside)?;
         let has_quotes = inside[length + 1..].starts_with('"');
         while inside[length + 1..].starts_with('"') {
-            length += 2 + inside[length + 2..].find('"')?;
+            length += 2 + next_quote(&inside[length + 2..])?;
         }
         let after = &inside[length + 1..];
         let after = if self.separator == SPACES { after } else { self.skip_padding(after) };

@@ -1,0 +1,153 @@
+//! A log whose header has been read.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use evenstep_equations::nearest;
+
+use super::head::Head;
+use super::{Column, Log, Selection, scan};
+use crate::data::chunks::{Chunks, Fingerprint};
+use crate::data::table::{Heading, RecordStream, list, place};
+use crate::data::text::{counted, quote};
+use crate::error::{Error, Result};
+
+/// As far as a header is looked for, and some rows after that.
+const HEAD_BYTES: usize = 5 << 18;
+
+/// How much of a log is in memory at a time.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub chunk_bytes: usize,
+    /// A log that is in order, and whose rows take more, is read again by each cursor.
+    pub row_bytes: usize,
+}
+
+/// It holds no open file.
+#[derive(Clone, Debug)]
+pub struct LogFile {
+    pub(super) name: String,
+    pub(super) head: Arc<Head>,
+    pub(super) limits: Limits,
+    path: PathBuf,
+    /// What `head` was made from.
+    start: Fingerprint,
+}
+
+impl LogFile {
+    /// Reads only the start. `hints` are names of columns, which tell the header from a title.
+    pub fn open(path: &Path, hints: &[String]) -> Result<LogFile> {
+        LogFile::with_limits(path, hints, Limits { chunk_bytes: 1 << 17, row_bytes: 16 << 20 })
+    }
+
+    pub(in crate::data) fn with_limits(
+        path: &Path,
+        hints: &[String],
+        limits: Limits,
+    ) -> Result<LogFile> {
+        let name = path.display().to_string();
+        let mut chunks = Chunks::open(path, &name, limits.chunk_bytes, None)?;
+        let head = Arc::new(Head::new(&name, &read_start(&mut chunks)?, hints)?);
+        // The working folder may have changed by the time that a cursor opens the file.
+        let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+        Ok(LogFile { name, head, limits, path, start: chunks.fingerprint() })
+    }
+
+    /// The column's index, from 0.
+    pub fn find(&self, column: &Column) -> Result<usize> {
+        let width = self.head.columns.len();
+        match column {
+            Column::Name(name) => self.find_name(name),
+            Column::Number(number) if (1..=width).contains(number) => Ok(number - 1),
+            Column::Number(number) => Err(Error::input(
+                format!("{} has no column {number}", self.name),
+                format!("it has {}, numbered from 1", counted(width, "column")),
+            )),
+        }
+    }
+
+    fn find_name(&self, name: &str) -> Result<usize> {
+        let [key, _] = Heading::new(name).keys();
+        let tests: [&dyn Fn(&Heading) -> bool; 4] = [
+            &|heading| heading.text == name,
+            &|heading| heading.name == name,
+            &|heading| heading.keys()[0] == key,
+            &|heading| heading.keys()[1] == key,
+        ];
+        for test in tests {
+            let headings = self.head.headings.iter().enumerate();
+            let mut found = headings.filter(|(_, heading)| test(heading)).map(|(index, _)| index);
+            match (found.next(), found.next()) {
+                (Some(column), None) => return Ok(column),
+                (Some(first), Some(second)) => {
+                    let (first, second, name) = (first + 1, second + 1, quote(name));
+                    let message = format!("columns {first} and {second} are both {name}");
+                    let help = "give the column's number instead, or rename one of them";
+                    return Err(Error::input(message, help).within(&self.name));
+                }
+                _ => {}
+            }
+        }
+        Err(self.no_column(name))
+    }
+
+    fn no_column(&self, name: &str) -> Error {
+        let message = format!("{} has no column {}", self.name, quote(name));
+        let named = || self.head.headings.iter().filter(|heading| !heading.text.is_empty());
+        let help = match nearest(name, named().map(|heading| heading.name.as_str())) {
+            _ if self.head.headings.is_empty() => format!(
+                "it has no header, so give the column's number, from 1 to {}",
+                self.head.columns.len()
+            ),
+            Some(near) => {
+                format!("did you mean {}? The columns are {}", quote(near), list(named()))
+            }
+            None => format!("the columns are {}", list(named())),
+        };
+        Error::input(message, help)
+    }
+
+    /// The header's.
+    pub fn unit(&self, column: usize) -> Option<&str> {
+        self.head.headings.get(column)?.unit.as_deref()
+    }
+
+    /// The columns whose first rows hold numbers, apart from the `stamps`, with their names.
+    pub fn numeric_columns(&self, stamps: &[usize]) -> Vec<(usize, Option<String>)> {
+        let stamps: Vec<_> = stamps.iter().flat_map(|&at| self.head.stamp_columns(&[at])).collect();
+        let name = |column: usize| {
+            let name = &self.head.headings.get(column)?.name;
+            (!name.is_empty()).then(|| name.clone())
+        };
+        let columns = self.head.columns.iter().enumerate();
+        columns
+            .filter(|(column, profile)| profile.is_numeric() && !stamps.contains(column))
+            .map(|(column, _)| (column, name(column)))
+            .collect()
+    }
+
+    /// Reads every row. It is an error if none is left.
+    pub fn scan(&self, selection: Selection) -> Result<Log> {
+        // The header must still be the one that the columns were chosen by.
+        read_start(&mut self.chunks(Some(&self.start))?)?;
+        scan::scan(self, selection)
+    }
+
+    fn chunks(&self, earlier: Option<&Fingerprint>) -> Result<Chunks> {
+        Chunks::open(&self.path, &self.name, self.limits.chunk_bytes, earlier)
+    }
+
+    pub(super) fn records(&self, earlier: Option<&Fingerprint>) -> Result<RecordStream> {
+        Ok(RecordStream::new(self.chunks(earlier)?, self.head.separator, self.head.first_line))
+    }
+
+    pub(super) fn place(&self, line: usize, column: usize) -> String {
+        place(&self.name, &self.head.headings, line, column)
+    }
+}
+
+fn read_start(chunks: &mut Chunks) -> Result<String> {
+    let mut text = String::new();
+    while text.len() < HEAD_BYTES && chunks.append_lines(&mut text)? {}
+    Ok(text)
+}

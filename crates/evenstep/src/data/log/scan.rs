@@ -1,0 +1,199 @@
+//! One pass over a log, which checks every row and sums them up.
+
+use xxhash_rust::xxh3::Xxh3;
+
+use super::clean::Cleaner;
+use super::cursor::Store;
+use super::plan::Plan;
+use super::reader::Reader;
+use super::rows::{Rows, sorted_indices};
+use super::tally::Tally;
+use super::{Channel, Log, LogFile, Selection, units};
+use crate::data::table::column_label;
+use crate::data::text::{counted, guess_note, quote};
+use crate::error::{Error, Result};
+
+pub fn scan(file: &LogFile, selection: Selection) -> Result<Log> {
+    let has_unit = selection.unit.is_some();
+    let mut plan = Plan::new(file, selection)?;
+    let mut is_in_order = true;
+    // Most logs are in order and have plain dates. The others start again when that shows.
+    loop {
+        let mut pass = Pass::new(Reader::new(&plan, None)?);
+        let store = if is_in_order { pass.stream(&plan) } else { pass.sort().map(Some) };
+        match store {
+            Ok(Some(store)) => return pass.finish(store, has_unit),
+            Ok(None) => is_in_order = false,
+            Err(_) if pass.reader.parser.lacks_date_order() && plan.settle_date_order()? => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
+
+struct Pass {
+    reader: Reader,
+    cleaner: Cleaner,
+    summary: Summary,
+}
+
+impl Pass {
+    fn new(reader: Reader) -> Pass {
+        let summary = Summary::new(reader.parser.plan.values.len());
+        Pass { reader, cleaner: Cleaner::default(), summary }
+    }
+
+    /// `None` if a stamp or an arrival ever decreases.
+    fn stream(&mut self, plan: &Plan) -> Result<Option<Store>> {
+        let mut rows = self.reader.empty_rows();
+        let (mut latest, mut is_in_order) = ([i128::MIN; 2], true);
+        let (mut has_more, mut holds_all) = (true, true);
+        while has_more {
+            let summed = rows.len();
+            has_more = self.reader.visit_chunk(|row, line| {
+                is_in_order &= row.stamp >= latest[0] && row.arrival >= latest[1];
+                latest = [row.stamp, row.arrival];
+                self.cleaner.push(row, line, &mut rows);
+            })?;
+            if !is_in_order {
+                return Ok(None);
+            }
+            self.summary.add(&rows, summed);
+            holds_all &= rows.bytes() <= plan.file.limits.row_bytes;
+            if !holds_all {
+                rows.clear();
+            }
+        }
+        Ok(Some(match holds_all {
+            true => Store::Memory { rows, by_arrival: None },
+            false => Store::File(Box::new(plan.clone()), self.reader.records.chunks.fingerprint()),
+        }))
+    }
+
+    fn sort(&mut self) -> Result<Store> {
+        let (mut unsorted, mut rows) = (self.reader.empty_rows(), self.reader.empty_rows());
+        while self.reader.visit_chunk(|row, line| unsorted.push(row, line))? {}
+        let mut previous = i128::MIN;
+        for (row, line) in unsorted.iter() {
+            if row.arrival < previous {
+                self.reader.parser.tally.out_of_order.add(line);
+            }
+            previous = row.arrival;
+        }
+        for index in sorted_indices(&unsorted.stamps) {
+            self.cleaner.push(unsorted.row(index), unsorted.lines[index], &mut rows);
+        }
+        drop(unsorted);
+        self.summary.add(&rows, 0);
+        let by_arrival = rows.arrivals.as_deref().map(sorted_indices);
+        Ok(Store::Memory { rows, by_arrival })
+    }
+
+    fn finish(self, store: Store, has_unit: bool) -> Result<Log> {
+        let Pass { reader: Reader { records, parser }, cleaner, summary } = self;
+        let (plan, file) = (&parser.plan, &parser.plan.file);
+        let has_rows = summary.stamps[0] <= summary.stamps[1];
+        if !has_rows && parser.tally.gaps.rows == 0 {
+            return Err(no_rows(parser.rows, parser.rejected).within(&file.name));
+        }
+        if let Some(empty) = summary.channels.iter().position(|channel| channel.first.is_nan()) {
+            let column = column_label(&file.head.headings, plan.values[empty]);
+            let rows = if parser.rejected > 0 { "row that `keep` accepts" } else { "row" };
+            let message = format!("{}: column {column} has no value in any {rows}", file.name);
+            return Err(Error::input(message, "choose another column, or fill this one in"));
+        }
+        let tally = Tally { duplicates: cleaner.duplicates, jumps: cleaner.jumps, ..parser.tally };
+        let mut notes = file.head.notes.clone();
+        notes.extend(records.chunks.has_guessed.then(|| guess_note(&file.name)));
+        notes.extend(unknown_unit_note(plan).filter(|_| !has_unit));
+        notes.extend(tally.notes(&file.name));
+        Ok(Log {
+            name: file.name.clone(),
+            notes,
+            hash: summary.hasher.digest128(),
+            is_calendar: plan.stamp_readers().any(|reader| reader.is_calendar()),
+            stamps: summary.stamps,
+            arrivals: summary.arrivals,
+            lateness: summary.lateness,
+            early: summary.early,
+            channels: summary.channels,
+            store,
+        })
+    }
+}
+
+fn no_rows(rows: u64, rejected: u64) -> Error {
+    if rows == 0 {
+        Error::input("there are no rows under the header", "add a row")
+    } else if rejected > 0 {
+        let message =
+            format!("no row is left, as `keep` rejects {}", counted(rejected as usize, "row"));
+        Error::input(message, "loosen `keep`, or remove it")
+    } else {
+        Error::input("no row is whole and has a stamp", "check that `time` names the right column")
+    }
+}
+
+fn unknown_unit_note(plan: &Plan) -> Option<String> {
+    let heading = plan.file.head.headings.get(plan.time.columns[0])?;
+    let is_unknown = !plan.time.is_calendar() && units::of_heading(heading).is_none();
+    let (name, unit) = (&plan.file.name, quote(heading.unit.as_ref().filter(|_| is_unknown)?));
+    Some(format!("{name}: stamps in {unit} were read as seconds; `time_unit` changes that"))
+}
+
+/// Of cleaned rows, which come in stamp order.
+struct Summary {
+    hasher: Xxh3,
+    stamps: [i128; 2],
+    arrivals: [i128; 2],
+    lateness: i128,
+    early: u64,
+    channels: Vec<Channel>,
+}
+
+impl Summary {
+    fn new(width: usize) -> Summary {
+        let channel = Channel { first: f64::NAN, last_stamp: 0, has_gaps: false };
+        Summary {
+            hasher: Xxh3::new(),
+            stamps: [i128::MAX, i128::MIN],
+            arrivals: [i128::MAX, i128::MIN],
+            lateness: 0,
+            early: 0,
+            channels: vec![channel; width],
+        }
+    }
+
+    /// Adds the rows from `start` on.
+    fn add(&mut self, rows: &Rows, start: usize) {
+        // The hasher is several times faster on long pieces.
+        const PIECE_BYTES: usize = 8192;
+        let widen = |[least, most]: [i128; 2], time: i128| [least.min(time), most.max(time)];
+        let mut piece = Vec::with_capacity(2 * PIECE_BYTES);
+        for row in (start..rows.len()).map(|index| rows.row(index)) {
+            self.stamps = widen(self.stamps, row.stamp);
+            self.arrivals = widen(self.arrivals, row.arrival);
+            self.lateness = self.lateness.max(row.arrival - row.stamp);
+            self.early += u64::from(row.arrival < row.stamp);
+            piece.extend_from_slice(&row.stamp.to_le_bytes());
+            piece.extend_from_slice(&row.arrival.to_le_bytes());
+            for (channel, &value) in self.channels.iter_mut().zip(row.values) {
+                // The bits of a NaN differ from one system to the next.
+                let bits = if value.is_nan() { u64::MAX } else { value.to_bits() };
+                piece.extend_from_slice(&bits.to_le_bytes());
+                if value.is_nan() {
+                    channel.has_gaps = true;
+                    continue;
+                }
+                channel.last_stamp = row.stamp;
+                if channel.first.is_nan() {
+                    channel.first = value;
+                }
+            }
+            if piece.len() >= PIECE_BYTES {
+                self.hasher.update(&piece);
+                piece.clear();
+            }
+        }
+        self.hasher.update(&piece);
+    }
+}

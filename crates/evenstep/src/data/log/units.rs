@@ -1,0 +1,41 @@
+//! Units of time, and how headers give them.
+
+use super::ATTOS;
+use crate::data::table::Heading;
+
+const UNITS: [(i128, &str); 8] = [
+    (ATTOS, "s sec secs second seconds"),
+    (ATTOS / 1_000, "ms msec msecs milli millis millisec millisecs millisecond milliseconds"),
+    (ATTOS / 1_000_000, "us µs μs usec usecs µsec μsec micros microsec microsecond microseconds"),
+    (ATTOS / 1_000_000_000, "ns nsec nsecs nanos nanosec nanosecond nanoseconds"),
+    (ATTOS / 1_000_000_000_000, "ps picosecond picoseconds"),
+    (60 * ATTOS, "min mins minute minutes"),
+    (3_600 * ATTOS, "h hr hrs hour hours"),
+    (86_400 * ATTOS, "d day days"),
+];
+
+/// The attoseconds in a unit such as `ms` or `seconds`.
+pub fn time_unit(text: &str) -> Option<i128> {
+    let text = text.trim().to_lowercase();
+    UNITS.iter().find(|(_, names)| names.split(' ').any(|name| name == text)).map(|unit| unit.0)
+}
+
+/// The unit in `Time (ms)`, `t [ms since boot]`, `millis`, `elapsed_seconds` or `TimeUS`.
+pub fn of_heading(heading: &Heading) -> Option<i128> {
+    if let Some(unit) = &heading.unit {
+        return unit.split_whitespace().find_map(|word| time_unit(word.trim_end_matches('.')));
+    }
+    let mut spaced = String::new();
+    for character in heading.name.chars() {
+        if character.is_uppercase() && spaced.ends_with(char::is_lowercase) {
+            spaced.push(' ');
+        }
+        spaced.push(character);
+    }
+    // A lone letter is more often a variable's name.
+    let words = spaced.split(|c: char| !c.is_alphabetic()).filter(|word| word.len() > 1);
+    // A name such as `seconds_of_day` starts with its unit.
+    time_unit(&heading.name)
+        .filter(|_| heading.name.len() > 1)
+        .or_else(|| words.take_while(|word| !word.eq_ignore_ascii_case("of")).find_map(time_unit))
+}
