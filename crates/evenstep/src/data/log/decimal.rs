@@ -32,6 +32,24 @@ struct Decimal {
     exponent: i64,
 }
 
+impl Decimal {
+    /// Most stamps are a few digits and a point, which 64 bits hold and read faster.
+    fn parse_short(text: &str) -> Option<Decimal> {
+        if text.len() > 19 || !text.as_bytes().last()?.is_ascii_digit() {
+            return None;
+        }
+        let (mut digits, mut exponent) = (0, 0);
+        for (index, byte) in text.bytes().enumerate() {
+            match byte {
+                b'0'..=b'9' => digits = 10 * digits + u64::from(byte - b'0'),
+                b'.' if exponent == 0 => exponent = (index + 1) as i64 - text.len() as i64,
+                _ => return None,
+            }
+        }
+        Some(Decimal { is_negative: false, digits: digits.into(), exponent })
+    }
+}
+
 impl Scale {
     pub fn new(unit: i128) -> Scale {
         let (mut factor, mut exponent) = (unit.max(1).unsigned_abs(), 0);
@@ -43,7 +61,9 @@ impl Scale {
 
     /// `None` if it is not a number. Halves of an attosecond are rounded away from 0.
     pub fn read(&self, text: &str) -> Option<Result<i128>> {
-        let decimal = self.parse(text).or_else(|| self.parse(&number::respell(text)?))?;
+        let decimal = Decimal::parse_short(text)
+            .or_else(|| self.parse(text))
+            .or_else(|| self.parse(&number::respell(text)?))?;
         Some(self.attoseconds(&decimal).ok_or_else(|| {
             let help = "if the stamps are in a smaller unit, give it, as in `time_unit = \"ns\"`";
             Error::input(format!("{} is too large for a stamp", quote(text)), help)

@@ -133,11 +133,16 @@ fn no_rows(rows: u64, rejected: u64) -> Error {
     }
 }
 
+/// For numbers that were read as seconds although their heading suggests otherwise.
 fn unknown_unit_note(plan: &Plan) -> Option<String> {
     let heading = plan.file.head.headings.get(plan.time.columns[0])?;
     let is_unknown = !plan.time.is_calendar() && units::of_heading(heading).is_none();
-    let (name, unit) = (&plan.file.name, quote(heading.unit.as_ref().filter(|_| is_unknown)?));
-    Some(format!("{name}: stamps in {unit} were read as seconds; `time_unit` changes that"))
+    // Spreadsheets save a date that has lost its format as a number of days.
+    let suggests_other = heading.unit.is_some() || heading.keys()[1].starts_with("date");
+    let (name, column) = (&plan.file.name, quote(&heading.text));
+    (is_unknown && suggests_other).then(|| {
+        format!("{name}: the numbers in {column} were read as seconds; `time_unit` changes that")
+    })
 }
 
 /// Of cleaned rows, which come in stamp order.

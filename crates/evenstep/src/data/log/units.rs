@@ -22,8 +22,11 @@ pub fn time_unit(text: &str) -> Option<i128> {
 
 /// The unit in `Time (ms)`, `t [ms since boot]`, `millis`, `elapsed_seconds` or `TimeUS`.
 pub fn of_heading(heading: &Heading) -> Option<i128> {
-    if let Some(unit) = &heading.unit {
-        return unit.split_whitespace().find_map(|word| time_unit(word.trim_end_matches('.')));
+    // What follows is no unit, as in `seconds_of_day`.
+    let is_of = |word: &str| word.eq_ignore_ascii_case("of");
+    let ends_with_of = heading.name.rsplit(['_', ' ']).next().is_some_and(is_of);
+    if let Some(unit) = heading.unit.as_ref().filter(|_| !ends_with_of) {
+        return unit.split([' ', '.', ',']).take_while(|word| !is_of(word)).find_map(time_unit);
     }
     let mut spaced = String::new();
     for character in heading.name.chars() {
@@ -34,8 +37,5 @@ pub fn of_heading(heading: &Heading) -> Option<i128> {
     }
     // A lone letter is more often a variable's name.
     let words = spaced.split(|c: char| !c.is_alphabetic()).filter(|word| word.len() > 1);
-    // A name such as `seconds_of_day` starts with its unit.
-    time_unit(&heading.name)
-        .filter(|_| heading.name.len() > 1)
-        .or_else(|| words.take_while(|word| !word.eq_ignore_ascii_case("of")).find_map(time_unit))
+    words.take_while(|word| !is_of(word)).find_map(time_unit)
 }

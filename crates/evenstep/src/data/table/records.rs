@@ -65,7 +65,10 @@ impl<'a> Records<'a> {
 
     /// Moves past the line that `rest` is on, and returns what was left of it.
     fn end_line(&mut self, rest: &'a str) -> &'a str {
-        let (line, rest) = rest.split_once('\n').unwrap_or((rest, ""));
+        let (line, rest) = match rest.strip_prefix('\n') {
+            Some(next) => ("", next),
+            None => rest.split_once('\n').unwrap_or((rest, "")),
+        };
         (self.rest, self.line) = (rest, self.line + 1);
         line
     }
@@ -131,6 +134,9 @@ impl<'a> Records<'a> {
 }
 
 fn after_comment_marker(text: &str) -> Option<&str> {
+    if text.as_bytes().first().is_some_and(u8::is_ascii_digit) {
+        return None;
+    }
     let text = text.trim_start_matches([' ', '\t']);
     let rest = ["#", "%", "//", "```"].iter().find_map(|marker| text.strip_prefix(marker))?;
     (!SPREADSHEET_ERRORS.iter().any(|error| text.starts_with(error))).then_some(rest)

@@ -1,5 +1,6 @@
 mod edges;
 mod files;
+mod logs;
 mod obj;
 mod properties;
 mod tables;
