@@ -29,7 +29,12 @@ const EXAMPLES: &[(&str, &str)] = examples![
     "cluster",
     "melt",
     "cloth",
-    "flag"
+    "flag",
+    "motor",
+    "arm",
+    "cart-pole",
+    "drone",
+    "crane"
 ];
 
 pub fn names() -> impl Iterator<Item = &'static str> {

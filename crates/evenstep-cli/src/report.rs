@@ -35,7 +35,12 @@ pub fn describe(summary: &Summary) -> String {
         |(index, (name, _)): &(usize, &(String, f64))| *index < MAX_SIGNALS || name == "energy";
     let shown: Vec<_> =
         summary.values.iter().enumerate().filter(is_shown).map(|entry| entry.1).collect();
-    let width = shown.iter().map(|(name, _)| name.width()).fold("hash".len(), usize::max);
+    let width = shown
+        .iter()
+        .copied()
+        .chain(&summary.metrics)
+        .map(|(name, _)| name.width())
+        .fold("hash".len(), usize::max);
     let line = |name: &str, value: &str| {
         format!("  {name}{}  {value}\n", " ".repeat(width - name.width()))
     };
@@ -52,18 +57,24 @@ pub fn describe(summary: &Summary) -> String {
         text +=
             &line("…", &format!("{} more, which --json lists", summary.values.len() - shown.len()));
     }
+    for (name, value) in &summary.metrics {
+        let value = if value.is_nan() { "none".to_owned() } else { rounded(*value, 9) };
+        text += &line(name, &format!("{value}  (metric)"));
+    }
     text + &line("hash", &summary.hash)
 }
 
 pub fn json(summary: &Summary, setup_seconds: f64) -> String {
-    let values: Map<String, Value> =
-        summary.values.iter().map(|(name, value)| (name.clone(), json!(value))).collect();
+    let by_name = |values: &[(String, f64)]| -> Map<String, Value> {
+        values.iter().map(|(name, value)| (name.clone(), json!(value))).collect()
+    };
     let object = json!({
         "method": summary.method.name(),
         "dt": summary.dt,
         "steps": summary.steps,
         "time": summary.time,
-        "final": values,
+        "final": by_name(&summary.values),
+        "metrics": by_name(&summary.metrics),
         "energy": summary.energy.map(|e| json!({ "initial": e.initial, "min": e.min, "max": e.max })),
         "hash": summary.hash,
         "backend": summary.backend.name(),

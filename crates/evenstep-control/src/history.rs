@@ -25,19 +25,19 @@ pub enum Stored {
 
 /// A bounded history, sorted by stamp. When it is full, a new sample displaces the oldest.
 #[derive(Debug)]
-pub struct History {
-    samples: VecDeque<(i64, f64)>,
+pub struct History<S = i64> {
+    samples: VecDeque<(S, f64)>,
     capacity: usize,
 }
 
-impl History {
+impl<S: Copy + Ord + Into<i128>> History<S> {
     /// With room for exactly `capacity` samples.
-    pub fn new(capacity: usize) -> Result<History> {
+    pub fn new(capacity: usize) -> Result<History<S>> {
         Ok(History { samples: reserved(capacity, capacity)?.into(), capacity })
     }
 
     /// Takes a sample, in any order.
-    pub fn push(&mut self, stamp: i64, value: f64) -> Stored {
+    pub fn push(&mut self, stamp: S, value: f64) -> Stored {
         let mut place = self.count_up_to(stamp);
         let at_stamp = self.samples.range(..place).next_back().filter(|last| last.0 == stamp);
         let stored = match at_stamp {
@@ -62,27 +62,28 @@ impl History {
     }
 
     /// The stamps and values, from the oldest.
-    pub fn samples(&self) -> impl DoubleEndedIterator<Item = (i64, f64)> + ExactSizeIterator {
+    pub fn samples(&self) -> impl DoubleEndedIterator<Item = (S, f64)> + ExactSizeIterator {
         self.samples.iter().copied()
     }
 
     /// The value of the newest sample at or before `stamp`, if there is one.
-    pub fn held(&self, stamp: i64) -> Option<f64> {
+    pub fn held(&self, stamp: S) -> Option<f64> {
         self.samples.range(..self.count_up_to(stamp)).next_back().map(|sample| sample.1)
     }
 
     /// The value on the straight line between the samples on each side. After the last, it holds.
-    pub fn linear(&self, stamp: i64) -> Option<f64> {
-        self.between(stamp, |change| change)
+    pub fn linear(&self, stamp: S) -> Option<f64> {
+        self.between(self.count_up_to(stamp), stamp, None)
     }
 
     /// Likewise for an angle in radians, which turns the shorter way from the earlier sample.
-    pub fn angle(&self, stamp: i64) -> Option<f64> {
-        self.between(stamp, wrapped)
+    pub fn angle(&self, stamp: S) -> Option<f64> {
+        self.between(self.count_up_to(stamp), stamp, Some(std::f64::consts::TAU))
     }
 
-    fn between(&self, stamp: i64, shortened: impl Fn(f64) -> f64) -> Option<f64> {
-        let next = self.count_up_to(stamp);
+    /// On the line that leads to the sample at index `next`.
+    fn between(&self, next: usize, stamp: S, turn: Option<f64>) -> Option<f64> {
+        let shortened = |change| turn.map_or(change, |turn| wrapped(change, turn));
         let (from, start) = self.samples[next.checked_sub(1)?];
         Some(match self.samples.get(next) {
             Some(&(to, end)) if from < stamp => {
@@ -92,7 +93,27 @@ impl History {
         })
     }
 
-    fn count_up_to(&self, stamp: i64) -> usize {
+    fn count_up_to(&self, stamp: S) -> usize {
         self.samples.partition_point(|sample| sample.0 <= stamp)
+    }
+}
+
+/// What the `evenstep` crate builds on. It may change in any release.
+#[doc(hidden)]
+impl<S: Copy + Ord + Into<i128>> History<S> {
+    /// The values just before and just after a stamp. An angle has the size of its whole `turn`.
+    pub fn sides(&self, stamp: S, turn: Option<f64>) -> [Option<f64>; 2] {
+        let earlier = self.samples.partition_point(|sample| sample.0 < stamp);
+        [earlier, self.count_up_to(stamp)].map(|next| self.between(next, stamp, turn))
+    }
+
+    /// Grows if it is full, for a history that [`History::forget_before`] bounds.
+    pub fn make_room(&mut self) {
+        self.capacity = self.capacity.max(self.samples.len() + 1);
+    }
+
+    /// Drops what no value from `stamp` on depends on.
+    pub fn forget_before(&mut self, stamp: S) {
+        self.samples.drain(..self.count_up_to(stamp).saturating_sub(1));
     }
 }

@@ -1,7 +1,7 @@
 //! Controllers and estimators for any loop. None reads a clock, or allocates once it is made, and
 //! each gives the same bits on every processor.
 //!
-//! Stamps are whole numbers, in any unit that is fine enough, such as nanoseconds. As doubles, two
+//! Stamps are whole numbers (`i64` by default), in any unit that is fine enough, such as nanoseconds. As doubles, two
 //! stamps since 1970 could not be closer than 256 ns.
 //!
 //! ```
@@ -29,12 +29,18 @@ pub use kalman::{Dynamics, Fusion, Innovation, Kalman, Sample};
 pub use pid::{AntiWindup, Pid};
 pub use pll::Pll;
 
-/// The angle between −π and π that points the same way.
-fn wrapped(angle: f64) -> f64 {
-    libm::remainder(angle, std::f64::consts::TAU)
+/// What the `evenstep` crate builds on. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::pid::law::{Derivative, Law, Limits, Memory, Scheme, Signals};
+}
+
+/// The angle within half a `turn` of 0 that points the same way.
+fn wrapped(angle: f64, turn: f64) -> f64 {
+    libm::remainder(angle, turn)
 }
 
 /// `later − earlier`, which may not fit a stamp.
-fn elapsed(earlier: i64, later: i64) -> f64 {
-    (i128::from(later) - i128::from(earlier)) as f64
+fn elapsed<S: Into<i128>>(earlier: S, later: S) -> f64 {
+    later.into().saturating_sub(earlier.into()) as f64
 }

@@ -83,3 +83,19 @@ impl Pll {
         if self.variance > 0.0 { self.covariance / self.variance } else { 0.0 }
     }
 }
+
+/// What the `evenstep` crate builds on. It may change in any release.
+#[doc(hidden)]
+impl Pll {
+    /// All that it has learnt, if anything.
+    pub fn learnt(&self) -> Option<([i64; 3], [f64; 5])> {
+        let sums = [self.weight, self.mean_stamp, self.mean_offset, self.variance, self.covariance];
+        self.newest.map(|(stamp, arrival)| ([stamp, arrival, self.mapped], sums))
+    }
+
+    pub fn relearn(&mut self, learnt: Option<([i64; 3], [f64; 5])>) {
+        let ([stamp, arrival, mapped], sums) = learnt.unwrap_or(([i64::MIN; 3], [0.0; 5]));
+        [self.weight, self.mean_stamp, self.mean_offset, self.variance, self.covariance] = sums;
+        (self.newest, self.mapped) = (learnt.map(|_| (stamp, arrival)), mapped);
+    }
+}

@@ -95,6 +95,10 @@ pub trait Real:
     fn bit_xor(self, other: Self) -> Self;
     fn shift_left(self, bits: u8) -> Self;
     fn shift_right(self, bits: u8) -> Self;
+    /// The wrapping sum of the bits, as whole numbers.
+    fn add_words(self, other: Self) -> Self;
+    /// The product of the low 32 bits of each, as whole numbers.
+    fn multiply_halves(self, other: Self) -> Self;
     fn call(self, function: Function, second: Self) -> Self;
     /// `function(argument)` where the mask `self` is set, which should be rare, else `otherwise`.
     fn call_where(self, function: Function, argument: Self, otherwise: Self) -> Self;
@@ -170,6 +174,16 @@ impl Real for f64 {
     #[inline(always)]
     fn shift_right(self, bits: u8) -> f64 {
         f64::from_bits(self.to_bits() >> bits)
+    }
+
+    #[inline(always)]
+    fn add_words(self, other: f64) -> f64 {
+        f64::from_bits(self.to_bits().wrapping_add(other.to_bits()))
+    }
+
+    #[inline(always)]
+    fn multiply_halves(self, other: f64) -> f64 {
+        f64::from_bits(u64::from(self.to_bits() as u32) * u64::from(other.to_bits() as u32))
     }
 
     #[inline(always)]

@@ -46,44 +46,86 @@ pub struct Routine {
     pub body: Tape,
 }
 
+/// Several bodies that share their cells, and so their set-up.
+pub struct Routines {
+    pub setup: Tape,
+    pub bodies: Vec<Tape>,
+}
+
 impl Circuit {
     /// A value from memory. One that never varies by pass is a slot, read as an input by set-up.
-    pub fn load(&self, place: Place, varies: u8) -> Wire<'_> {
+    pub(crate) fn load(&self, place: Place, varies: u8) -> Wire<'_> {
         let mut record = self.record.borrow_mut();
         record.varies.push(varies);
         Wire { circuit: self, value: record.tape.push(Instruction::new(Op::Load(place), &[])) }
     }
 
     /// A value from each of `count` places, numbered from 0.
-    pub fn load_all(&self, place: fn(u32) -> Place, count: usize, varies: u8) -> Vec<Wire<'_>> {
+    pub(crate) fn load_all(
+        &self,
+        place: fn(u32) -> Place,
+        count: usize,
+        varies: u8,
+    ) -> Vec<Wire<'_>> {
         (0..count as u32).map(|index| self.load(place(index), varies)).collect()
+    }
+
+    /// The slots, given their values in each run.
+    pub fn slots(&self, runs: &[Vec<f64>]) -> Vec<Wire<'_>> {
+        let slot = |(index, first): (usize, &f64)| {
+            let same = runs.iter().all(|other| other[index].to_bits() == first.to_bits());
+            self.load(
+                Place::Input(index as u32),
+                if same { varies::NEVER } else { varies::BY_LANE },
+            )
+        };
+        runs[0].iter().enumerate().map(slot).collect()
+    }
+
+    /// The first `count` cells, as a pass finds them.
+    pub fn cells(&self, count: usize) -> Vec<Wire<'_>> {
+        self.load_all(Place::Cell, count, varies::WITH_STATE)
     }
 
     /// The routine that makes `stores`. Values that vary only with time, and alike in every lane,
     /// are not computed in it: it reads them as inputs, and they are returned in that order.
-    pub fn routine<'c>(
+    pub(crate) fn routine<'c>(
         &'c self,
         stores: &[(Place, Wire)],
         first_fixed: usize,
     ) -> (Routine, Vec<Wire<'c>>) {
-        let (mut fixed, mut timed) = (Vec::new(), Vec::new());
-        let body = self.extract(stores, |wire, varies| {
-            if varies & varies::BY_PASS == 0 {
-                fixed.push(wire);
-                Some(Place::Cell((first_fixed + fixed.len() - 1) as u32))
-            } else if varies == varies::WITH_TIME {
-                timed.push(wire);
-                Some(Place::Input(timed.len() as u32 - 1))
-            } else {
-                None
-            }
-        });
+        let (Routines { setup, mut bodies }, timed) = self.routines(&[stores], first_fixed);
+        (Routine { setup, first_fixed, body: bodies.remove(0) }, timed)
+    }
+
+    /// Likewise, with a body for each list of stores.
+    pub(crate) fn routines<'c>(
+        &'c self,
+        stores: &[&[(Place, Wire)]],
+        first_fixed: usize,
+    ) -> (Routines, Vec<Wire<'c>>) {
+        let (mut fixed, mut timed, mut places) = (Vec::new(), Vec::new(), FxHashMap::default());
+        let mut cut = |wire: Wire<'c>, varies| {
+            let is_fixed = varies & varies::BY_PASS == 0;
+            (is_fixed || varies == varies::WITH_TIME).then(|| {
+                *places.entry(wire.value).or_insert_with(|| {
+                    if is_fixed {
+                        fixed.push(wire);
+                        Place::Cell((first_fixed + fixed.len() - 1) as u32)
+                    } else {
+                        timed.push(wire);
+                        Place::Input(timed.len() as u32 - 1)
+                    }
+                })
+            })
+        };
+        let bodies = stores.iter().map(|stores| self.extract(stores, &mut cut)).collect();
         let setup = self.extract(&stores_of(Place::Output, &fixed), |_, _| None);
-        (Routine { setup, first_fixed, body }, timed)
+        (Routines { setup, bodies }, timed)
     }
 
     /// From now on, time is like a state: `routine` computes what depends on it.
-    pub fn stop_sharing_time(&self) {
+    pub(crate) fn stop_sharing_time(&self) {
         let mut record = self.record.borrow_mut();
         let timed = record.varies.iter_mut().filter(|varies| **varies & varies::WITH_TIME != 0);
         timed.for_each(|varies| *varies |= varies::WITH_STATE);
@@ -129,7 +171,21 @@ pub fn stores_of<'c>(place: fn(u32) -> Place, wires: &[Wire<'c>]) -> Vec<(Place,
     (0..).map(place).zip(wires.iter().copied()).collect()
 }
 
+/// Whether they are one wire.
+impl PartialEq for Wire<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.value == other.value
+    }
+}
+
 impl<'c> Wire<'c> {
+    /// The same value, but what depends on it is computed in the pass that needs it, not ahead.
+    pub fn unshared(self) -> Wire<'c> {
+        let copy = self.gate(Op::Or, &[self, self]);
+        self.circuit.record.borrow_mut().varies[copy.value as usize] |= varies::WITH_STATE;
+        copy
+    }
+
     fn instruction(self) -> Instruction {
         self.circuit.record.borrow().tape.instructions[self.value as usize]
     }
@@ -286,7 +342,11 @@ impl Real for Wire<'_> {
     }
 
     fn select(self, if_set: Self, if_clear: Self) -> Self {
-        self.gate(Op::Select, &[self, if_set, if_clear])
+        match self.number() {
+            Some(mask) if mask.is_sign_negative() => if_set,
+            Some(_) => if_clear,
+            None => self.gate(Op::Select, &[self, if_set, if_clear]),
+        }
     }
 
     fn bit_and(self, other: Self) -> Self {
@@ -307,6 +367,14 @@ impl Real for Wire<'_> {
 
     fn shift_right(self, bits: u8) -> Self {
         self.gate(Op::ShiftRight(bits), &[self])
+    }
+
+    fn add_words(self, other: Self) -> Self {
+        self.gate(Op::AddWords, &[self, other])
+    }
+
+    fn multiply_halves(self, other: Self) -> Self {
+        self.gate(Op::MultiplyHalves, &[self, other])
     }
 
     fn call(self, function: Function, second: Self) -> Self {

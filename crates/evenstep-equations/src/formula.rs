@@ -20,6 +20,13 @@ impl ParameterNames {
         ParameterNames { numbers: names.iter().cloned().zip(0..).collect(), names }
     }
 
+    /// With the same numbers, but `hidden` can no longer be found.
+    pub(crate) fn without(&self, hidden: &[&str]) -> ParameterNames {
+        let mut names = self.clone();
+        names.numbers.retain(|name, _| !hidden.contains(&name.as_str()));
+        names
+    }
+
     pub fn all(&self) -> &[String] {
         &self.names
     }

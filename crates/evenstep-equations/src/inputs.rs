@@ -8,6 +8,35 @@ use crate::graph::Symbol;
 use crate::problem::{Problem, Result};
 use crate::syntax::{Primed, Term, names};
 
+/// The signals that some text may read from outside itself.
+pub trait Externals {
+    fn contains(&self, name: &str) -> bool;
+    /// Those to suggest for a misspelling.
+    fn known(&self) -> Vec<String>;
+}
+
+impl Externals for &[String] {
+    fn contains(&self, name: &str) -> bool {
+        self.iter().any(|known| known == name)
+    }
+
+    fn known(&self) -> Vec<String> {
+        self.to_vec()
+    }
+}
+
+impl<A: Externals, B: Externals + ?Sized> Externals for (A, &B) {
+    fn contains(&self, name: &str) -> bool {
+        self.0.contains(name) || self.1.contains(name)
+    }
+
+    fn known(&self) -> Vec<String> {
+        [self.0.known(), self.1.known()].concat()
+    }
+}
+
+pub const NO_EXTERNALS: &dyn Externals = &(&[] as &[String]);
+
 /// An outside signal, and where it is first read.
 #[derive(Clone, Debug)]
 pub struct Input {
@@ -29,20 +58,30 @@ impl Inputs {
         let mut inputs = Inputs::default();
         for (name, span) in names(terms).filter(|entry| is_input(entry.0.name)) {
             if name.primes > 0 {
-                let message =
-                    format!("`{}` comes from the particles, so it takes no prime", name.name);
-                return Err(Problem::new(span, message, "a velocity is read like `bodies[3].vx`"));
+                let message = format!(
+                    "`{}` comes from outside these equations, so it takes no prime",
+                    name.name
+                );
+                let help = if name.name.contains('[') {
+                    "a velocity is read like `bodies[3].vx`"
+                } else {
+                    "give a state another name; a rate of change can come from a block, with `previous`"
+                };
+                return Err(Problem::new(span, message, help));
             }
             inputs.add(name, span);
         }
         Ok(inputs)
     }
 
-    pub fn add(&mut self, name: Primed, span: &Range<usize>) {
+    /// Returns its number.
+    pub fn add(&mut self, name: Primed, span: &Range<usize>) -> u32 {
         let next = self.all.len() as u32;
-        if *self.numbers.entry(name.to_string()).or_insert(next) == next {
+        let number = *self.numbers.entry(name.to_string()).or_insert(next);
+        if number == next {
             self.all.push(Input { name: name.to_string(), span: span.clone() });
         }
+        number
     }
 
     pub fn all(&self) -> &[Input] {

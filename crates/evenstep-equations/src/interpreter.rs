@@ -29,8 +29,8 @@ impl Interpreter {
     pub fn new(tape: &Tape, lanes: Lanes, stride: usize) -> Interpreter {
         let width = match lanes {
             Lanes::One => 1,
-            Lanes::Runs(runs) if runs > ROW_MULTIPLE => RUN_LANES,
-            Lanes::Runs(_) | Lanes::Rows => ROW_MULTIPLE,
+            _ if lanes.runs() > Some(ROW_MULTIPLE) => RUN_LANES,
+            _ => ROW_MULTIPLE,
         };
         let shape = Shape { lanes, width, stride, extent: tape.extent() };
         let mut stored = vec![false; shape.extent.cells];

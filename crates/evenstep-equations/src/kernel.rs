@@ -11,8 +11,16 @@ pub enum Lanes {
     One,
     /// Each lane is one of this many runs. A pass reads one row for all, and writes none.
     Runs(usize),
+    /// Likewise, but the width does not depend on the tape, so that kernels can share their cells.
+    Alike(usize),
     /// Each lane is a row, so a pass takes as many rows as there are lanes.
     Rows,
+}
+
+impl Lanes {
+    pub fn runs(self) -> Option<usize> {
+        if let Lanes::Runs(runs) | Lanes::Alike(runs) = self { Some(runs) } else { None }
+    }
 }
 
 /// Every count of lanes for `Lanes::Rows` divides this.

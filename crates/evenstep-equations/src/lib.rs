@@ -18,6 +18,7 @@ mod graph;
 mod inputs;
 mod interpreter;
 mod kernel;
+mod law;
 mod ordering;
 mod problem;
 mod syntax;
@@ -26,11 +27,16 @@ mod tape;
 
 pub use backend::Backend;
 pub use buffer::Buffer;
-pub use engine::{Columns, Coupled, Engine, EngineError, Observer, Stalled};
+pub use circuit::{Circuit, Wire};
+pub use engine::{
+    Cells, Columns, Coupled, Drive, Engine, EngineError, Evaluator, Frame, Linearised, Observer,
+    Pass, Program, Stalled, step_operations, stride_for,
+};
 pub use expressions::{Expressions, Scope, Value};
 pub use formula::{Formula, ParameterNames};
-pub use inputs::Input;
-pub use ordering::dependency_order;
+pub use inputs::{Externals, Input, NO_EXTERNALS};
+pub use law::{Law, Leaf};
+pub use ordering::{components, dependency_order};
 pub use problem::{Problem, describe_cycle, nearest};
 pub use syntax::{check_name, fingerprint};
 pub use system::{Source, Start, System};

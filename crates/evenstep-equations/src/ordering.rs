@@ -3,7 +3,7 @@
 const UNSEEN: usize = usize::MAX;
 
 /// The strongly connected components, each after all that it has edges to (Tarjan's algorithm).
-pub(crate) fn components(edges: &[Vec<usize>]) -> Vec<Vec<usize>> {
+pub fn components(edges: &[Vec<usize>]) -> Vec<Vec<usize>> {
     const FINISHED: usize = usize::MAX - 1;
     // The lowest place on `open` that each node is known to reach.
     let mut lowest = vec![UNSEEN; edges.len()];

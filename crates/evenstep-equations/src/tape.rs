@@ -34,6 +34,8 @@ pub enum Op {
     And,
     Or,
     Xor,
+    AddWords,
+    MultiplyHalves,
     Compare(Comparison),
     Call(Function),
     /// ±a·b ± c.
@@ -96,6 +98,8 @@ impl Op {
             Op::And => to.apply(|a, b, _| a.bit_and(b)),
             Op::Or => to.apply(|a, b, _| a.bit_or(b)),
             Op::Xor => to.apply(|a, b, _| a.bit_xor(b)),
+            Op::AddWords => to.apply(|a, b, _| a.add_words(b)),
+            Op::MultiplyHalves => to.apply(|a, b, _| a.multiply_halves(b)),
             Op::Compare(comparison) => to.apply(|a, b, _| a.compare(comparison, b)),
             Op::Call(function) => to.apply(|a, b, _| a.call(function, b)),
             Op::MulAdd { negate_product, negate_addend } => match (negate_product, negate_addend) {
@@ -163,15 +167,25 @@ impl Tape {
         extent
     }
 
-    /// This tape, also writing what it stores in each of the first `cells` cells to an output.
+    /// This tape, also writing what each of the first `cells` cells holds after a pass to an output.
     pub fn traced(&self, cells: usize) -> Tape {
-        let mut traced = self.clone();
-        for instruction in &self.instructions {
-            if let Op::Store(Place::Cell(cell)) = instruction.op
-                && (cell as usize) < cells
-            {
-                traced.push(Instruction { op: Op::Store(Place::Output(cell)), ..*instruction });
+        let (mut loaded, mut stored) = (vec![None; cells], vec![None; cells]);
+        for (value, instruction) in (0..).zip(&self.instructions) {
+            match instruction.op {
+                Op::Load(Place::Cell(cell)) if (cell as usize) < cells => {
+                    loaded[cell as usize] = Some(value);
+                }
+                Op::Store(Place::Cell(cell)) if (cell as usize) < cells => {
+                    stored[cell as usize] = Some(instruction.arguments[0]);
+                }
+                _ => {}
             }
+        }
+        let mut traced = self.clone();
+        for (cell, (stored, loaded)) in (0..).zip(stored.into_iter().zip(loaded)) {
+            let load = || traced.push(Instruction::new(Op::Load(Place::Cell(cell)), &[]));
+            let value = stored.or(loaded).unwrap_or_else(load);
+            traced.push(Instruction::new(Op::Store(Place::Output(cell)), &[value]));
         }
         traced
     }

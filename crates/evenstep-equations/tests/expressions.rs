@@ -1,6 +1,6 @@
 //! The expression language: its meaning, its derivatives, and its bits on every back end.
 
-use evenstep_equations::{Backend, Formula, Observer, ParameterNames, System};
+use evenstep_equations::{Backend, Formula, NO_EXTERNALS, Observer, ParameterNames, System};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
@@ -13,8 +13,9 @@ fn formula(text: &str) -> f64 {
 /// The definitions in `text`, by row, for rows of the states x and y.
 fn definitions(text: &str, rows: &[[f64; 2]], backend: Backend) -> Vec<Vec<f64>> {
     let names = ParameterNames::new(vec!["k".into()]);
-    let system = System::parse(&format!("x' = 0\ny' = 0\n{text}"), &names).unwrap();
-    let mut observer = Observer::new(&system, &system.start(&[0.7], 0.0).unwrap(), backend);
+    let system = System::parse(&format!("x' = 0\ny' = 0\n{text}"), &names, NO_EXTERNALS).unwrap();
+    let mut observer =
+        Observer::new(&system, &system.start(&[0.7], &[], 0.0).unwrap(), 0, &[], backend);
     rows.iter().enumerate().for_each(|(row, state)| observer.set_state(row, state));
     observer.observe(rows.len());
     let row = |row: usize| {
@@ -168,12 +169,12 @@ proptest! {
         let mut text: String = terms.iter().enumerate().map(|(i, term)| format!("a{i} = {term}\n")).collect();
         let all = (0..terms.len()).map(|i| format!("a{i}")).collect::<Vec<_>>().join(" + ");
         text += &(0..terms.len()).map(|i| format!("b{i} = a{i} / ({all})\n")).collect::<String>();
-        let system = System::parse(&format!("x' = 0\ny' = 0\n{text}"), &ParameterNames::new(vec!["k".into()])).unwrap();
-        let start = system.start(&[0.7], 0.0).unwrap();
+        let system = System::parse(&format!("x' = 0\ny' = 0\n{text}"), &ParameterNames::new(vec!["k".into()]), NO_EXTERNALS).unwrap();
+        let start = system.start(&[0.7], &[], 0.0).unwrap();
         for &backend in Backend::ALL.iter().filter(|backend| backend.is_available()) {
             for (state, values) in rows.iter().zip(definitions(&text, &rows, backend)) {
                 for (index, value) in values.into_iter().enumerate().step_by(3) {
-                    let expected = system.signal(2 + index, &start, state, 0.0);
+                    let expected = system.signal(2 + index, start.slots(), state, 0.0);
                     prop_assert_eq!(canonical(value), canonical(expected), "{} at {:?}", backend, state);
                 }
             }
@@ -205,8 +206,8 @@ proptest! {
             prop::collection::vec("(x|y|a|k|x'|y'|x''|x\\(0\\)|k\\*x'')=((x|y|a|k|t|0|x'|y'|x''|y\\(0\\)|diff\\(a,x\\))[-+*/^]){0,2}(x|y|a|x'|y'|1)", 1..6).prop_map(|lines| lines.join("\n")),
         ],
     ) {
-        let outcome = System::parse(&text, &ParameterNames::new(vec!["k".into()]));
-        if let Err(problem) = outcome.and_then(|system| system.start(&[0.7], 0.0)) {
+        let outcome = System::parse(&text, &ParameterNames::new(vec!["k".into()]), NO_EXTERNALS);
+        if let Err(problem) = outcome.and_then(|system| system.start(&[0.7], &[], 0.0)) {
             prop_assert!(text.get(problem.span.clone()).is_some() && !problem.help.is_empty(), "{problem:?}");
         }
     }

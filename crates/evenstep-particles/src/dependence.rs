@@ -13,18 +13,43 @@ pub struct Dependence {
     pub beyond_positions: Option<String>,
 }
 
-/// Refuses a potential energy that is part of itself. `inputs` are those of `system`.
-pub fn check(forces: &[Needs], system: Option<&System>, inputs: &[Signal]) -> Result<Dependence> {
-    // The signals under those of the equations; with `None`, under their rates.
-    let under = |signal: Option<usize>| -> Vec<Signal> {
-        let sources = system.iter().flat_map(|system| system.sources(signal));
-        let kept = sources.filter_map(|source| match source {
-            Source::State { is_position: true, .. } => None,
-            Source::State { signal, .. } => Some(Signal::Equations(signal)),
-            Source::Input(input) => Some(inputs[input]),
-        });
-        kept.collect()
+/// The signals under one of the equations'; with `None`, under their rates. `inputs` are those of `system`.
+fn under(signal: Option<usize>, system: Option<&System>, inputs: &[Signal]) -> Vec<Signal> {
+    let sources = system.iter().flat_map(|system| system.sources(signal));
+    let kept = sources.filter_map(|source| match source {
+        Source::State { is_position: true, .. } => None,
+        Source::State { signal, .. } => Some(Signal::Equations(signal)),
+        Source::Input(input) => Some(inputs[input]),
+    });
+    kept.collect()
+}
+
+/// The outside signals that `signal` is computed from. No potential reads the total, so this ends.
+pub fn outside_under(
+    signal: Signal,
+    forces: &[Needs],
+    system: Option<&System>,
+    inputs: &[Signal],
+) -> Vec<usize> {
+    let read = match signal {
+        Signal::Outside(outside) => return vec![outside],
+        Signal::Equations(own) => under(Some(own), system, inputs),
+        _ if signal.needs_potential() => forces
+            .iter()
+            .filter(|needs| needs.in_potential)
+            .flat_map(|needs| needs.signals.clone())
+            .collect(),
+        _ => Vec::new(),
     };
+    read.into_iter()
+        .filter(|&other| other != signal)
+        .flat_map(|other| outside_under(other, forces, system, inputs))
+        .collect()
+}
+
+/// Refuses a potential energy that is part of itself.
+pub fn check(forces: &[Needs], system: Option<&System>, inputs: &[Signal]) -> Result<Dependence> {
+    let under = |signal| under(signal, system, inputs);
     let mut read = under(None);
     for (index, needs) in forces.iter().enumerate() {
         let first = read.len();
@@ -42,7 +67,7 @@ pub fn check(forces: &[Needs], system: Option<&System>, inputs: &[Signal]) -> Re
         }
     }
     let describe = |signal: Signal| match signal {
-        Signal::Potential | Signal::Coordinate(_, 0..3) => None,
+        Signal::Potential | Signal::Coordinate(_, 0..3) | Signal::Outside(_) => None,
         Signal::Equations(own) => system.map(|system| {
             format!("a force depends on `{}`, which is not a position", system.signals()[own])
         }),

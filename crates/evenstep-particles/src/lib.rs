@@ -39,6 +39,5 @@ pub use world::World;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::error::{Fault, Part};
-    pub use crate::signal::{Signal, TOTALS};
-    pub use crate::world::start::parse_equations;
+    pub use crate::signal::{Readable, Signal, TOTALS};
 }

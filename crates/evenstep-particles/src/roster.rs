@@ -8,6 +8,8 @@ use crate::error::{Error, Result};
 
 #[derive(Clone, Debug, Default)]
 pub struct Roster {
+    /// The names of the signals from outside.
+    pub outside: Vec<String>,
     /// Each group's name and ids.
     pub groups: Vec<(String, Range<usize>)>,
 }

@@ -1,6 +1,6 @@
 //! The names by which particles are read.
 
-use evenstep_equations::{System, check_name, nearest};
+use evenstep_equations::{Externals, System, check_name, nearest};
 
 use crate::error::{Error, Result};
 use crate::roster::Roster;
@@ -30,6 +30,21 @@ pub enum Signal {
     Coordinate(usize, usize),
     /// A signal of the equations, by its number.
     Equations(usize),
+    /// One that the world's owner sets between steps, by its number.
+    Outside(usize),
+}
+
+/// What equations beside particles can read: the particles, and these outside signals.
+pub struct Readable<'a>(pub &'a [String]);
+
+impl Externals for Readable<'_> {
+    fn contains(&self, name: &str) -> bool {
+        Signal::is_reserved(name) || self.0.iter().any(|outside| outside == name)
+    }
+
+    fn known(&self) -> Vec<String> {
+        self.0.iter().cloned().chain(TOTALS.map(|total| total.0.to_owned())).collect()
+    }
 }
 
 impl Signal {
@@ -42,6 +57,9 @@ impl Signal {
         let own = system.map_or(&[][..], System::signals);
         if let Some(total) = TOTALS.iter().find(|total| total.0 == name) {
             return Ok(total.1);
+        }
+        if let Some(outside) = roster.outside.iter().position(|known| known == name) {
+            return Ok(Signal::Outside(outside));
         }
         if let Some((group, index, coordinate)) = parts(name) {
             let ids = &roster.groups[roster.find(group)?].1;
@@ -60,11 +78,15 @@ impl Signal {
             return Ok(Signal::Coordinate(id, coordinate));
         }
         own.iter().position(|known| known == name).map(Signal::Equations).ok_or_else(|| {
-            let known = own.iter().map(String::as_str).chain(TOTALS.map(|total| total.0));
+            let known = own.iter().chain(&roster.outside).map(String::as_str).chain(TOTALS.map(|total| total.0));
             let guess = nearest(name, known).map(|near| format!("did you mean `{near}`? Otherwise "));
             let help = "read energy, kinetic, potential, momentum, a signal of the equations, or a particle, like `bodies[3].x`";
             Error::new(format!("unknown signal `{name}`"), guess.unwrap_or_default() + help)
         })
+    }
+
+    pub(crate) fn outside(&self) -> Option<usize> {
+        if let Signal::Outside(signal) = *self { Some(signal) } else { None }
     }
 
     pub(crate) fn needs_motion(self) -> bool {

@@ -1,9 +1,10 @@
 //! Many runs of one model, in vector lanes.
 
-use evenstep_core::internal::end_tick;
+use evenstep_core::internal::{Clock, end_tick};
 use evenstep_equations::{Engine, Start};
 
 use crate::error::{Error, Result};
+use crate::loops::{EquationLoop, Machine};
 use crate::model::Model;
 use crate::settings::Settings;
 use crate::simulation::{canonical, in_signal_order, state_hash};
@@ -24,9 +25,14 @@ use crate::simulation::{canonical, in_signal_order, state_hash};
 #[derive(Debug)]
 pub struct Batch {
     model: Model,
-    starts: Vec<Start>,
-    engine: Engine,
+    members: Members,
     tick: u64,
+}
+
+#[derive(Debug)]
+enum Members {
+    Open(Engine, Vec<Start>),
+    Closed(Box<EquationLoop>),
 }
 
 impl Batch {
@@ -47,30 +53,50 @@ impl Batch {
             let help = "give one or more parameters, each with one value for every member";
             return Err(Error::input("the varied values are empty or differ in length", help));
         }
-        let dt = contents.lengths.overridden_by(settings.lengths)?.dt;
+        contents.check_blocks(settings)?;
+        let timing = contents.lengths.overridden_by(settings.lengths)?;
         let mut parameters = contents.parameters.with(&contents.source, &settings.parameters)?;
         let indices: Vec<usize> =
             varied.iter().map(|column| parameters.find(column.0)).collect::<Result<_>>()?;
-        let start = |member: usize| {
+        let of_member =
+            |member: usize| move |error: Error| error.within(&format!("member {member}"));
+        let values = |member: usize| {
             indices
                 .iter()
                 .zip(varied)
                 .for_each(|(&index, column)| parameters.set(index, column.1[member]));
-            parameters
-                .evaluate(&contents.source)
-                .and_then(|values| contents.evaluate_start(&values))
-                .map_err(|error| error.within(&format!("member {member}")))
+            parameters.evaluate(&contents.source).map_err(of_member(member))
         };
-        let starts: Vec<Start> = (0..members).map(start).collect::<Result<_>>()?;
-        let engine = contents.engine(settings, dt, &starts)?;
-        Ok(Batch { model: model.clone(), starts, engine, tick: 0 })
+        let runs: Vec<Vec<f64>> = (0..members).map(values).collect::<Result<_>>()?;
+        let members = match &contents.closed {
+            Some(file) => Members::Closed(Box::new(EquationLoop::new(
+                model,
+                file,
+                settings,
+                (timing.dt, timing.steps),
+                &runs,
+                None,
+            )?)),
+            None => {
+                let start = |(member, values): (usize, &Vec<f64>)| {
+                    contents.evaluate_start(values, &[]).map_err(of_member(member))
+                };
+                let starts: Vec<Start> =
+                    runs.iter().enumerate().map(start).collect::<Result<_>>()?;
+                Members::Open(contents.engine(settings, timing.dt, &starts)?, starts)
+            }
+        };
+        Ok(Batch { model: model.clone(), members, tick: 0 })
     }
 
-    /// Takes `count` steps of every member. It allocates nothing.
+    /// Takes `count` steps of every member. It allocates no more than a simulation's steps do.
     pub fn step(&mut self, count: u64) -> Result<()> {
         let end = end_tick(self.tick, count)?;
-        // A failed solve is that member's result, and shows in its values.
-        let _ = self.engine.advance(self.tick, count);
+        match &mut self.members {
+            // A failed solve is that member's result, and shows in its values.
+            Members::Open(engine, _) => _ = engine.advance(self.tick, count),
+            Members::Closed(running) => running.machine.advance(&mut running.plant, count, None)?,
+        }
         self.tick = end;
         Ok(())
     }
@@ -82,27 +108,71 @@ impl Batch {
 
     /// The start plus the tick times the step, correctly rounded.
     pub fn time(&self) -> f64 {
-        self.engine.clock().time_at(self.tick)
+        self.clock().time_at(self.tick)
     }
 
-    /// The value of a state or a definition in each member.
+    /// The value of a signal in each member.
     pub fn get(&self, signal: &str) -> Result<Vec<f64>> {
         let (system, signal) = (self.model.0.system(), self.model.0.signal(signal)?);
-        let value = |start: &Start, state: &[f64]| system.signal(signal, start, state, self.time());
-        Ok(self.each_member(|start, state| canonical(value(start, state))))
+        Ok(self.each_member(|member, start, given| {
+            canonical(match (&self.members, self.model.0.held_place(signal)) {
+                (Members::Closed(running), Some(held)) => {
+                    running.machine.cell(member, system.layout().states + held)
+                }
+                _ => system.signal(signal, start.slots(), given, self.time()),
+            })
+        }))
+    }
+
+    /// Each member's metrics, as [`Simulation::metrics`](crate::Simulation::metrics) gives them.
+    pub fn metrics(&self) -> Vec<Vec<f64>> {
+        self.each_member(|member, _, _| {
+            self.machine()
+                .into_iter()
+                .flat_map(|machine| machine.metrics(member))
+                .map(canonical)
+                .collect()
+        })
     }
 
     /// Each member's hash, as [`Simulation::hash`](crate::Simulation::hash) gives it.
     pub fn hashes(&self) -> Vec<String> {
-        self.each_member(|_, state| state_hash(self.tick, in_signal_order(&self.model, state)))
+        let states = self.model.0.system().layout().states;
+        self.each_member(|member, _, given| {
+            let of_loop =
+                self.machine().into_iter().flat_map(|machine| machine.save(member).state.all);
+            state_hash(self.tick, in_signal_order(&self.model, &given[..states]).chain(of_loop))
+        })
     }
 
-    fn each_member<T>(&self, read: impl Fn(&Start, &[f64]) -> T) -> Vec<T> {
-        let mut state = vec![0.0; self.model.0.system().layout().states];
-        let members = self.starts.iter().enumerate().map(|(member, start)| {
-            self.engine.state(member, &mut state);
-            read(start, &state)
-        });
-        members.collect()
+    fn clock(&self) -> &Clock {
+        match &self.members {
+            Members::Open(engine, _) => engine.clock(),
+            Members::Closed(running) => running.machine.clock(),
+        }
+    }
+
+    fn machine(&self) -> Option<&Machine> {
+        if let Members::Closed(running) = &self.members { Some(&running.machine) } else { None }
+    }
+
+    /// Shows `read` each member's number, its start, and its states followed by their inputs.
+    fn each_member<T>(&self, read: impl Fn(usize, &Start, &[f64]) -> T) -> Vec<T> {
+        match &self.members {
+            Members::Closed(running) => running
+                .starts
+                .iter()
+                .enumerate()
+                .map(|(member, start)| read(member, start, &running.given(member)))
+                .collect(),
+            Members::Open(engine, starts) => {
+                let mut state = vec![0.0; self.model.0.system().layout().states];
+                let members = starts.iter().enumerate().map(|(member, start)| {
+                    engine.state(member, &mut state);
+                    read(member, start, &state)
+                });
+                members.collect()
+            }
+        }
     }
 }

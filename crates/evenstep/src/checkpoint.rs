@@ -11,9 +11,10 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::error::{Error, Result};
+use crate::loops::Saved;
 use crate::output::Mark;
 use crate::run::Energy;
-use crate::simulation::Simulation;
+use crate::simulation::{Simulation, canonical};
 
 const MAGIC: &[u8] = b"evenstep checkpoint\n";
 /// Of the container, and of each of today's sections.
@@ -54,12 +55,22 @@ impl Recorded {
 pub struct Checkpoint {
     identity: Identity,
     state: Vec<u8>,
+    /// Of a model with inputs, blocks or metrics: their state, and their tallies.
+    closed: Option<[Vec<u8>; 2]>,
     pub recorded: Option<Recorded>,
 }
 
 fn fraction(time: Time) -> String {
     let (numerator, denominator) = time.to_fraction();
     format!("{numerator}/{denominator}")
+}
+
+fn bytes_of(numbers: impl Iterator<Item = f64>) -> Vec<u8> {
+    numbers.flat_map(|number| canonical(number).to_le_bytes()).collect()
+}
+
+fn numbers_in(bytes: &[u8]) -> impl Iterator<Item = f64> + Clone {
+    bytes.as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes))
 }
 
 fn damaged() -> Error {
@@ -86,7 +97,9 @@ impl Identity {
     fn of(simulation: &Simulation) -> Identity {
         let (model, values) = (&simulation.model, simulation.parameters.iter().copied());
         Identity {
-            equations: model.0.fingerprint(),
+            equations: model
+                .0
+                .fingerprint(simulation.stepped.machine().map(|machine| machine.fingerprint)),
             method: simulation.method().name().to_owned(),
             dt: fraction(simulation.dt()),
             start: fraction(simulation.clock().start()),
@@ -98,9 +111,16 @@ impl Identity {
 
 impl Checkpoint {
     pub fn of(simulation: &Simulation, recorded: Option<Recorded>) -> Checkpoint {
-        let mut state = Vec::new();
-        simulation.stepped.state().for_each(|value| state.extend(value.to_le_bytes()));
-        Checkpoint { identity: Identity::of(simulation), state, recorded }
+        let saved = simulation.stepped.machine().map(|machine| machine.save(0));
+        let closed = saved.map(|saved| {
+            [saved.state, saved.tallies].map(|numbers| bytes_of(numbers.all.into_iter()))
+        });
+        Checkpoint {
+            identity: Identity::of(simulation),
+            state: bytes_of(simulation.stepped.state()),
+            closed,
+            recorded,
+        }
     }
 
     pub fn tick(&self) -> u64 {
@@ -117,6 +137,10 @@ impl Checkpoint {
         };
         section("run", serde_json::json!(self.identity).to_string().as_bytes());
         section("state", &self.state);
+        if let Some([state, tallies]) = &self.closed {
+            section("loop", state);
+            section("tallies", tallies);
+        }
         if let Some(recorded) = &self.recorded {
             section("recorded", serde_json::json!(recorded).to_string().as_bytes());
         }
@@ -138,6 +162,7 @@ impl Checkpoint {
             return Err(too_new(&format!("format version {version}")));
         }
         let (mut identity, mut state, mut recorded) = (None, None, None);
+        let (mut of_loop, mut tallies) = (None, None);
         while !rest.is_empty() {
             let name = take::<16>(&mut rest)?;
             let version = u32::from_le_bytes(take(&mut rest)?);
@@ -147,6 +172,8 @@ impl Checkpoint {
             match (name.trim_ascii_end(), version) {
                 (b"run", VERSION) => identity = serde_json::from_slice(contents).ok(),
                 (b"state", VERSION) => state = Some(contents.to_vec()),
+                (b"loop", VERSION) => of_loop = Some(contents.to_vec()),
+                (b"tallies", VERSION) => tallies = Some(contents.to_vec()),
                 (b"recorded", VERSION) => {
                     recorded = Some(serde_json::from_slice(contents).map_err(|_| damaged())?);
                 }
@@ -159,7 +186,7 @@ impl Checkpoint {
             }
         }
         let (identity, state) = identity.zip(state).ok_or_else(damaged)?;
-        Ok(Checkpoint { identity, state, recorded })
+        Ok(Checkpoint { identity, state, closed: of_loop.zip(tallies).map(Into::into), recorded })
     }
 
     pub fn load(path: &Path) -> Result<Checkpoint> {
@@ -185,13 +212,19 @@ impl Checkpoint {
 
     pub fn restore(&self, simulation: &mut Simulation) -> Result<()> {
         self.check_same_run(&Identity::of(simulation))?;
-        let mut values = self.state.as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes));
+        let mut values = numbers_in(&self.state);
         let sound = values.clone().all(f64::is_finite) && self.tick() <= MAX_STEPS;
         if !sound || self.state.len() != 8 * simulation.stepped.state().count() {
             return Err(damaged());
         }
+        if let Some((machine, _)) = simulation.stepped.machine_mut() {
+            let sections = self.closed.as_ref().ok_or_else(damaged)?;
+            let [state, tallies] =
+                sections.each_ref().map(|bytes| Vec::from_iter(numbers_in(bytes)).into());
+            machine.restore(self.tick(), Saved { state, tallies })?;
+        }
         simulation.stepped.set_state(self.tick(), &mut values);
-        Ok(())
+        simulation.stepped.machine_mut().map_or(Ok(()), |(machine, plant)| machine.refresh(plant))
     }
 
     fn check_same_run(&self, now: &Identity) -> Result<()> {

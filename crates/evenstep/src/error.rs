@@ -91,6 +91,12 @@ impl Error {
         self
     }
 
+    /// Adds another signal that is not finite, which is likely the cause.
+    pub(crate) fn after(mut self, signal: &str, value: f64) -> Error {
+        self.0.message = format!("{}, and `{signal}` is {value}", self.0.message);
+        self
+    }
+
     /// Points at `span`, in bytes, of the text of `file`.
     pub(crate) fn at(mut self, file: &str, text: &str, span: Range<usize>) -> Error {
         const CONTEXT: usize = 70;

@@ -23,6 +23,7 @@
 //! | stream to files, with checkpoints | [`Run`] |
 //! | step many parameter sets at once | [`Model::start_batch`] and [`Batch`] |
 //! | step particles, with no model | [`particles::Scene`] |
+//! | run your own type as a block of a model | [`Block`] |
 //! | control or estimate in your own loop | [`control`] |
 //! | step your own closure, with no model | [`Stepper`] |
 #![warn(missing_docs)]
@@ -33,6 +34,7 @@ mod data;
 mod encoding;
 mod error;
 mod file;
+mod loops;
 mod model;
 mod output;
 mod parameters;
@@ -48,6 +50,7 @@ pub use evenstep_control as control;
 pub use evenstep_core::{Method, StepError, Stepper, Time, TimeError, maths};
 pub use evenstep_equations::Backend;
 pub use evenstep_particles as particles;
+pub use loops::Block;
 pub use model::Model;
 pub use run::{Energy, Progress, Rows, Run, Summary, Trajectory};
 pub use settings::Settings;

@@ -8,11 +8,14 @@ use std::sync::Arc;
 use evenstep_core::internal::Clock;
 use evenstep_core::{Method, Time};
 use evenstep_equations::{Engine, EngineError, Start, System, fingerprint};
+use evenstep_particles::internal::Readable;
 use toml::Spanned;
 
 use crate::error::{Error, Result};
 use crate::file::format::ModelFile;
+use crate::file::loops::LoopTables;
 use crate::file::{self, Cursor, Source};
+use crate::loops::{Declared, LoopFile, PlantSignals};
 use crate::parameters::Parameters;
 use crate::scene::SceneFile;
 use crate::settings::{Settings, find_method};
@@ -36,6 +39,9 @@ pub(crate) struct Contents {
     pub records_frames: bool,
     pub equations: Option<Spanned<String>>,
     pub subject: Subject,
+    /// Its inputs, blocks and metrics, and the number of the first signal that they give.
+    pub closed: Option<LoopFile>,
+    first_held: usize,
     method: Option<(Method, Range<usize>)>,
     signals: Vec<String>,
     signal_numbers: HashMap<String, usize>,
@@ -65,7 +71,8 @@ impl Model {
     }
 
     /// The states in the order of their equations, then the definitions as they are written. With
-    /// particles, then their totals, and the coordinates that `record` names.
+    /// particles, then their totals. Then those of inputs and blocks, and the particles' coordinates
+    /// that `record` names.
     pub fn signals(&self) -> &[String] {
         &self.0.signals
     }
@@ -73,6 +80,11 @@ impl Model {
     /// The parameters' names, sorted.
     pub fn parameters(&self) -> &[String] {
         self.0.parameters.names.all()
+    }
+
+    /// The metrics' names, as they are written.
+    pub fn metrics(&self) -> Vec<&str> {
+        self.0.closed.iter().flat_map(LoopFile::metric_names).collect()
     }
 
     /// Compiles the model and evaluates its initial values.
@@ -91,8 +103,18 @@ impl Model {
     }
 
     fn from_source(mut source: Source) -> Result<Model> {
-        let ModelFile { run, parameters, system, space, particles, forces, .. } =
-            file::read(&mut source)?;
+        let ModelFile {
+            run,
+            parameters,
+            system,
+            space,
+            particles,
+            forces,
+            inputs,
+            blocks,
+            metrics,
+            ..
+        } = file::read(&mut source)?;
         let lengths = Lengths::read(&source, &run)?;
         let start = read_time(&source, &run.start)?.unwrap_or(Time::ZERO);
         let every = read_count(&source, &run.every)?;
@@ -107,29 +129,51 @@ impl Model {
         }
         let parameters = Parameters::read(&source, &parameters)?;
         let equations = system.map(|system| system.equations);
-        let (subject, signals) = if particles.is_empty() {
-            let at = Cursor::new(&source).key(if space.is_some() { "space" } else { "forces" });
-            if space.is_some() || !forces.is_empty() {
+        let declared = Declared::read(
+            &source,
+            LoopTables { inputs, blocks, metrics },
+            &run.origin,
+            &parameters.names,
+        )?;
+        let (root, held) =
+            (Cursor::new(&source), declared.as_ref().map_or(&[][..], Declared::held));
+        let (text, in_equations) = (equations.as_ref().map(Spanned::get_ref), |problem| {
+            root.key("system").key("equations").problem(problem)
+        });
+        let scene = match (particles.is_empty(), space.is_some() || !forces.is_empty()) {
+            (false, _) => {
+                Some(SceneFile::read(&source, space.unwrap_or_default(), particles, forces)?)
+            }
+            (true, true) => {
+                let at = root.key(if space.is_some() { "space" } else { "forces" });
                 return Err(at.error(
                     "the model has no particles",
                     "add a [[particles]] table, or remove this",
                 ));
             }
-            let text =
-                equations.as_ref().ok_or_else(|| source.place(file::no_equations(), 0..0))?;
-            let system = System::parse(text.get_ref(), &parameters.names)
-                .map_err(|problem| source.problem_in(&text.span(), problem))?;
-            let signals = system.signals().to_vec();
-            (Subject::Equations(Box::new(system)), signals)
-        } else {
-            let scene = SceneFile::read(&source, space.unwrap_or_default(), particles, forces)?;
-            let signals = scene.signals(
-                &source,
-                equations.as_ref().map(|text| text.get_ref().as_str()),
-                &parameters.names,
-            )?;
-            (Subject::Particles(scene), signals)
+            (true, false) if text.is_none() && declared.is_none() => {
+                return Err(source.place(file::no_equations(), 0..0));
+            }
+            (true, false) => None,
         };
+        let system = match (text, &scene) {
+            (None, _) => System::empty(&parameters.names),
+            (Some(text), None) => System::parse(text, &parameters.names, &held),
+            (Some(text), Some(_)) => System::parse(text, &parameters.names, &Readable(held)),
+        };
+        let system = system.map_err(in_equations)?;
+        let mut signals = system.signals().to_vec();
+        if scene.is_some() {
+            signals.extend(SceneFile::totals(&source, &parameters.names)?);
+        }
+        let plant =
+            PlantSignals { names: &signals, system: &system, has_particles: scene.is_some() };
+        let closed = declared
+            .map(|declared| declared.complete(&source, &parameters.names, plant))
+            .transpose()?;
+        let first_held = signals.len();
+        signals.extend(closed.iter().flat_map(|closed| closed.held.clone()));
+        let subject = scene.map_or(Subject::Equations(Box::new(system)), Subject::Particles);
         let mut contents = Contents {
             signal_numbers: signals.iter().cloned().zip(0..).collect(),
             record: (0..signals.len()).collect(),
@@ -141,6 +185,8 @@ impl Model {
             every,
             equations,
             subject,
+            closed,
+            first_held,
             method,
             signals,
         };
@@ -181,6 +227,34 @@ impl Contents {
         self.signal_numbers.get(name).copied()
     }
 
+    /// The signals of inputs and blocks.
+    pub fn held(&self) -> &[String] {
+        self.closed.as_ref().map_or(&[], |closed| &closed.held)
+    }
+
+    /// A signal's place among those.
+    pub fn held_place(&self, signal: usize) -> Option<usize> {
+        signal.checked_sub(self.first_held).filter(|&place| place < self.held().len())
+    }
+
+    pub fn find_held(&self, name: &str) -> Option<usize> {
+        self.held_place(self.find_signal(name)?)
+    }
+
+    /// The place there of each input of equations that have no particles beside them.
+    pub fn held_read_by(&self, system: &System) -> Vec<usize> {
+        system.inputs().iter().filter_map(|input| self.find_held(&input.name)).collect()
+    }
+
+    /// Refuses a block that the settings supply, and the model has no place for.
+    pub fn check_blocks(&self, settings: &Settings) -> Result<()> {
+        let customs = || self.closed.iter().flat_map(LoopFile::custom_blocks);
+        match settings.blocks.iter().find(|supplied| !customs().any(|name| name == supplied.name)) {
+            Some(stray) => Err(Error::unknown("custom block", &stray.name, customs())),
+            None => Ok(()),
+        }
+    }
+
     pub fn signal(&self, name: &str) -> Result<usize> {
         let known = self.signals.iter().map(String::as_str);
         self.find_signal(name).ok_or_else(|| Error::unknown("signal", name, known))
@@ -210,16 +284,18 @@ impl Contents {
         signals.collect()
     }
 
-    /// Tells these equations and particles from others, whatever their comments and spacing.
-    pub fn fingerprint(&self) -> String {
+    /// Tells this model from others, whatever its comments and spacing. `logs` tells its inputs' data.
+    pub fn fingerprint(&self, logs: Option<u128>) -> String {
         let mut words =
             self.equations.as_ref().map(|text| fingerprint(text.get_ref())).unwrap_or_default();
         words.extend(self.scene().map(|scene| format!("{:032x}", scene.fingerprint(&self.source))));
+        let closed = self.closed.as_ref().map(|closed| closed.fingerprint(&self.source));
+        words.extend(closed.into_iter().chain(logs).map(|part| format!(" {part:032x}")));
         format!("{:032x}", xxhash_rust::xxh3::xxh3_128(words.as_bytes()))
     }
 
-    pub fn evaluate_start(&self, parameters: &[f64]) -> Result<Start> {
-        let start = self.system().start(parameters, self.start.to_f64());
+    pub fn evaluate_start(&self, parameters: &[f64], inputs: &[f64]) -> Result<Start> {
+        let start = self.system().start(parameters, inputs, self.start.to_f64());
         start.map_err(|problem| {
             Cursor::new(&self.source).key("system").key("equations").problem(problem)
         })
@@ -240,6 +316,15 @@ impl Contents {
             (Some((_, span)), None) => self.source.place(error, span.clone()),
             _ => error,
         }
+    }
+
+    /// The chosen method, if it can step the equations.
+    pub fn checked_method(&self, settings: &Settings) -> Result<Method> {
+        let method = self.chosen_method(settings);
+        let checked = self.system().check_method(method);
+        checked
+            .map(|()| method)
+            .map_err(|why| self.place_at_method(self.refusal(method, why), settings))
     }
 
     pub fn engine(&self, settings: &Settings, dt: Time, starts: &[Start]) -> Result<Engine> {

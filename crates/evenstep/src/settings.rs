@@ -5,6 +5,7 @@ use evenstep_equations::Backend;
 
 use crate::error::{Error, Result};
 use crate::file::format::Scalar;
+use crate::loops::{Block, Supplied};
 use crate::timing::Lengths;
 
 /// Replacements for a model's own `[run]` keys and parameters. What is not set stays as it is.
@@ -20,6 +21,7 @@ pub struct Settings {
     pub(crate) parameters: Vec<(String, Scalar)>,
     pub(crate) backend: Option<Backend>,
     pub(crate) threads: Option<usize>,
+    pub(crate) blocks: Vec<Supplied>,
 }
 
 impl Settings {
@@ -85,6 +87,12 @@ impl Settings {
     /// The most threads to use, in place of one for each core. It changes no bit.
     pub fn threads(mut self, threads: usize) -> Settings {
         self.threads = Some(threads);
+        self
+    }
+
+    /// What runs as the model's block of `kind = "custom"` that has this name.
+    pub fn block(mut self, name: &str, block: impl Block + Clone + 'static) -> Settings {
+        self.blocks.push(Supplied::new(name, block));
         self
     }
 

@@ -20,11 +20,11 @@ impl Algebra {
     }
 
     /// P becomes F·P·Fᵀ + Q.
-    pub fn predict(
+    pub fn predict<S>(
         &mut self,
-        dynamics: &mut impl Dynamics,
-        from: i64,
-        to: i64,
+        dynamics: &mut impl Dynamics<S>,
+        from: S,
+        to: S,
         estimate: &mut [f64],
     ) {
         let (n, [jacobian, noise, product]) = (self.size, &mut self.matrices);
@@ -44,10 +44,10 @@ impl Algebra {
 
     /// Joseph's form, (I − k·h)·P·(I − k·h)ᵀ + r·k·kᵀ. The shorter P − k·h·P rounds to zero or below
     /// when the sample is far more precise than the estimate.
-    pub fn correct(
+    pub fn correct<S: Copy>(
         &mut self,
-        dynamics: &mut impl Dynamics,
-        sample: &Sample,
+        dynamics: &mut impl Dynamics<S>,
+        sample: &Sample<S>,
         estimate: &mut [f64],
     ) -> Innovation {
         let (n, [slopes, along, gain]) = (self.size, &mut self.vectors);
@@ -55,7 +55,8 @@ impl Algebra {
         slopes.fill(0.0);
         let difference =
             sample.value - dynamics.measure(sample.source, sample.stamp, state, slopes);
-        let residual = if sample.is_angle { wrapped(difference) } else { difference };
+        let residual =
+            if sample.is_angle { wrapped(difference, std::f64::consts::TAU) } else { difference };
         multiply(covariance, slopes, along);
         let variance = dot(slopes, along) + sample.variance;
         let is_gated = residual.abs() > sample.gate * variance.sqrt();

@@ -14,62 +14,63 @@ pub use sample::{Fusion, Innovation, Sample};
 
 /// How a state moves, and what its sensors read. Either may be asked again about the past, and must
 /// then give the same answer; a [`History`](crate::History) keeps inputs for that.
-pub trait Dynamics {
+pub trait Dynamics<S = i64> {
     /// Moves `state` between two stamps. Writes, by rows, the `jacobian` of the new state by the old,
     /// which comes as the identity, and the covariance of the `noise` added, which comes as zeros.
     fn predict(
         &mut self,
-        from: i64,
-        to: i64,
+        from: S,
+        to: S,
         state: &mut [f64],
         jacobian: &mut [f64],
         noise: &mut [f64],
     );
 
     /// What `source` should read. Writes its `slopes` by the state, which come as zeros.
-    fn measure(&mut self, source: usize, stamp: i64, state: &[f64], slopes: &mut [f64]) -> f64;
+    fn measure(&mut self, source: usize, stamp: S, state: &[f64], slopes: &mut [f64]) -> f64;
 }
 
 /// A prediction to a stamp, and perhaps a correction there.
 #[derive(Clone, Copy, Debug)]
-struct Event {
-    stamp: i64,
-    sample: Option<Sample>,
+struct Event<S> {
+    stamp: S,
+    sample: Option<Sample<S>>,
     /// Where its estimate starts.
     start: usize,
 }
 
-impl Event {
-    fn order(&self) -> (i64, Option<(usize, u64)>) {
+impl<S: Copy> Event<S> {
+    fn order(&self) -> (S, Option<(usize, u64)>) {
         (self.stamp, self.sample.map(|sample| (sample.source, sample.value.to_bits())))
     }
 }
 
 /// An extended Kalman filter of scalar samples, which may come late and out of order.
 #[derive(Debug)]
-pub struct Kalman<D> {
+pub struct Kalman<D, S = i64> {
     dynamics: D,
     size: usize,
     capacity: usize,
     /// Never empty. Nothing can go before the first.
-    events: VecDeque<Event>,
-    /// A state and a covariance for each event, and for one more.
+    events: VecDeque<Event<S>>,
+    /// How many of the events have their estimates.
+    computed: usize,
+    /// A state and a covariance for each event, and where those of forgotten events start.
     estimates: Vec<f64>,
-    /// Where that one starts.
-    spare: usize,
+    spare: Vec<usize>,
     algebra: Algebra,
 }
 
-impl<D: Dynamics> Kalman<D> {
+impl<D: Dynamics<S>, S: Copy + Ord> Kalman<D, S> {
     /// Starts at `stamp` from a state and its standard deviations. It remembers the last `capacity`
     /// predictions and samples, and so can take a sample that is up to that many late.
     pub fn new(
         dynamics: D,
-        stamp: i64,
+        stamp: S,
         state: &[f64],
         deviations: &[f64],
         capacity: usize,
-    ) -> Result<Kalman<D>> {
+    ) -> Result<Kalman<D, S>> {
         let size = state.len();
         require(
             "deviations",
@@ -87,42 +88,36 @@ impl<D: Dynamics> Kalman<D> {
         }
         let mut events = VecDeque::from(reserved(capacity, slots)?);
         events.push_back(Event { stamp, sample: None, start: 0 });
-        estimates.resize(2 * estimates.len(), 0.0);
         Ok(Kalman {
             dynamics,
             size,
             capacity,
             events,
-            spare: estimates.len() / 2,
+            computed: 1,
+            spare: reserved(capacity, slots)?,
             estimates,
             algebra: Algebra::new(size),
         })
     }
 
     /// Predicts up to `stamp`. It does nothing if the filter is there or past it.
-    pub fn advance(&mut self, stamp: i64) {
+    pub fn advance(&mut self, stamp: S) {
         if stamp > self.stamp() {
             self.insert(self.events.len(), stamp, None);
         }
+        self.catch_up();
     }
 
     /// Fuses a sample at its own stamp, and brings the estimate back up to date. A sample from past
     /// the filter's stamp moves the filter there.
-    pub fn fuse(&mut self, sample: Sample) -> Fusion {
-        let order = Event { stamp: sample.stamp, sample: Some(sample), start: 0 }.order();
-        let place = self.events.partition_point(|event| event.order() <= order);
-        match place.checked_sub(1) {
-            _ if !sample.is_usable() => Fusion::Unusable,
-            None => Fusion::TooOld,
-            Some(before) if self.events[before].order() == order => Fusion::Duplicate,
-            Some(_) => self
-                .insert(place, sample.stamp, Some(sample))
-                .map_or(Fusion::Unusable, Fusion::Taken),
-        }
+    pub fn fuse(&mut self, sample: Sample<S>) -> Fusion {
+        let fusion = self.fuse_only(sample);
+        self.catch_up();
+        fusion
     }
 
     /// The stamp that the estimate is for.
-    pub fn stamp(&self) -> i64 {
+    pub fn stamp(&self) -> S {
         self.newest().stamp
     }
 
@@ -136,27 +131,39 @@ impl<D: Dynamics> Kalman<D> {
         &self.estimates[self.newest().start + self.size..][..self.size * self.size]
     }
 
+    /// The dynamics that it was given.
+    pub fn dynamics(&self) -> &D {
+        &self.dynamics
+    }
+
     /// For giving the dynamics their inputs.
     pub fn dynamics_mut(&mut self) -> &mut D {
         &mut self.dynamics
     }
 
-    fn newest(&self) -> &Event {
+    fn newest(&self) -> &Event<S> {
         &self.events[self.events.len() - 1]
     }
 
-    /// Returns the innovation of the new event's sample.
-    fn insert(&mut self, place: usize, stamp: i64, sample: Option<Sample>) -> Option<Innovation> {
-        self.events.insert(place, Event { stamp, sample, start: self.spare });
-        let innovation = self.compute(place);
-        for later in place + 1..self.events.len() {
-            self.compute(later);
+    /// Returns the innovation of the new event's sample. Later events are left to be computed.
+    fn insert(&mut self, place: usize, stamp: S, sample: Option<Sample<S>>) -> Option<Innovation> {
+        let start = self.spare.pop().unwrap_or(self.estimates.len());
+        self.estimates.resize(self.estimates.len().max(start + self.length()), 0.0);
+        self.events.insert(place, Event { stamp, sample, start });
+        let first = std::mem::replace(&mut self.computed, place + 1).min(place);
+        (first..=place).fold(None, |_, index| self.compute(index))
+    }
+
+    fn catch_up(&mut self) {
+        for index in std::mem::replace(&mut self.computed, self.events.len())..self.events.len() {
+            self.compute(index);
         }
-        let forgotten =
-            (self.events.len() > self.capacity + 1).then(|| self.events.pop_front()).flatten();
-        self.spare = forgotten.map_or(self.estimates.len(), |event| event.start);
-        self.estimates.resize(self.estimates.len().max(self.spare + self.length()), 0.0);
-        innovation
+        self.forget((self.events.len() - 1).saturating_sub(self.capacity));
+    }
+
+    fn forget(&mut self, count: usize) {
+        self.spare.extend(self.events.drain(..count).map(|event| event.start));
+        self.computed -= count;
     }
 
     fn compute(&mut self, index: usize) -> Option<Innovation> {
@@ -172,5 +179,50 @@ impl<D: Dynamics> Kalman<D> {
     /// Of one estimate.
     fn length(&self) -> usize {
         self.size + self.size * self.size
+    }
+}
+
+/// What the `evenstep` crate builds on. It may change in any release.
+#[doc(hidden)]
+impl<D: Dynamics<S>, S: Copy + Ord> Kalman<D, S> {
+    /// As [`Kalman::fuse`], but the estimate is stale until the next `advance`. Late samples that come
+    /// together, in order, then share one pass over the later events.
+    pub fn fuse_only(&mut self, sample: Sample<S>) -> Fusion {
+        let order = Event { stamp: sample.stamp, sample: Some(sample), start: 0 }.order();
+        let place = self.events.partition_point(|event| event.order() <= order);
+        match place.checked_sub(1) {
+            _ if !sample.is_usable() => Fusion::Unusable,
+            None => Fusion::TooOld,
+            Some(before) if self.events[before].order() == order => Fusion::Duplicate,
+            Some(_) => self
+                .insert(place, sample.stamp, Some(sample))
+                .map_or(Fusion::Unusable, Fusion::Taken),
+        }
+    }
+
+    /// Forgets all, and starts from a state followed by its covariance. From here on it grows as it
+    /// must, and only [`Kalman::forget_before`] bounds it.
+    pub fn restart(&mut self, stamp: S, estimate: &[f64]) {
+        self.computed = self.events.len();
+        self.forget(self.events.len() - 1);
+        let start = self.events[0].start;
+        self.estimates[start..][..estimate.len()].copy_from_slice(estimate);
+        (self.events[0], self.capacity) = (Event { stamp, sample: None, start }, usize::MAX);
+    }
+
+    /// Keeps what a sample at `stamp` or later needs.
+    pub fn forget_before(&mut self, stamp: S) {
+        let earlier = self.events.partition_point(|event| event.stamp < stamp);
+        self.forget(earlier.min(self.computed).saturating_sub(1));
+    }
+
+    /// The oldest event's stamp and estimate, from which the others follow.
+    pub fn oldest(&self) -> (S, &[f64]) {
+        (self.events[0].stamp, &self.estimates[self.events[0].start..][..self.length()])
+    }
+
+    /// The stamp of each other event, with its sample's source.
+    pub fn later_events(&self) -> impl ExactSizeIterator<Item = (S, Option<usize>)> {
+        self.events.range(1..).map(|event| (event.stamp, event.sample.map(|sample| sample.source)))
     }
 }

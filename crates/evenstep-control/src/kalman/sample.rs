@@ -3,18 +3,18 @@
 /// One number from one sensor. A sensor with several independent axes is several sources.
 #[derive(Clone, Copy, Debug)]
 #[must_use]
-pub struct Sample {
+pub struct Sample<S = i64> {
     pub(super) source: usize,
-    pub(super) stamp: i64,
+    pub(super) stamp: S,
     pub(super) value: f64,
     pub(super) variance: f64,
     pub(super) is_angle: bool,
     pub(super) gate: f64,
 }
 
-impl Sample {
+impl<S> Sample<S> {
     /// What `source` read at `stamp`, with the standard deviation of its noise.
-    pub fn new(source: usize, stamp: i64, value: f64, deviation: f64) -> Sample {
+    pub fn new(source: usize, stamp: S, value: f64, deviation: f64) -> Sample<S> {
         Sample {
             source,
             stamp,
@@ -26,12 +26,12 @@ impl Sample {
     }
 
     /// It is in radians, so its residual is wrapped to between −π and π.
-    pub fn angle(self) -> Sample {
+    pub fn angle(self) -> Sample<S> {
         Sample { is_angle: true, ..self }
     }
 
     /// It is left out if its residual is over so many of the residual's own standard deviations.
-    pub fn gate(self, deviations: f64) -> Sample {
+    pub fn gate(self, deviations: f64) -> Sample<S> {
         Sample { gate: deviations, ..self }
     }
 

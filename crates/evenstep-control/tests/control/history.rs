@@ -27,12 +27,12 @@ fn it_holds_its_capacity_and_says_what_became_of_each_sample() {
         [None, Some(1.0), Some(9.0), Some(6.0), Some(3.0)]
     );
     assert_eq!([11, 19, 20].map(|stamp| history.held(stamp)), [None, Some(0.0), Some(9.0)]);
-    assert!(History::new(0).is_err() && History::new(usize::MAX).is_err());
+    assert!(History::<i64>::new(0).is_err() && History::<i64>::new(usize::MAX).is_err());
 }
 
 #[test]
 fn stamps_keep_their_nanoseconds_and_angles_turn_the_short_way() {
-    let (mut history, stamp) = (History::new(2).unwrap(), 1_700_000_000_123_456_789);
+    let (mut history, stamp) = (History::new(2).unwrap(), 1_700_000_000_123_456_789_i64);
     assert_eq!([history.push(stamp, 3.0), history.push(stamp + 100, -3.0)], [Stored::InOrder; 2]);
     assert_eq!(history.linear(stamp + 25), Some(1.5));
     assert_near(history.angle(stamp + 50).unwrap(), std::f64::consts::PI, 1e-15);

@@ -135,6 +135,20 @@ impl Time {
         }
     }
 
+    /// The longest time of which both are whole multiples.
+    #[doc(hidden)]
+    pub fn common_measure(self, other: Time) -> Result<Time, TimeError> {
+        let shared = gcd(self.denominator, other.denominator);
+        let denominator = product(self.denominator / shared, other.denominator)?;
+        Time::reduced(gcd(self.numerator, other.numerator), denominator)
+    }
+
+    /// This time in units of `unit`.
+    #[doc(hidden)]
+    pub fn over(self, unit: Time) -> Result<Time, TimeError> {
+        self.scaled(unit.reciprocal()?)
+    }
+
     fn reduced(numerator: i128, denominator: i128) -> Result<Time, TimeError> {
         if denominator == 0 {
             return Err(TimeError::NotFinite);

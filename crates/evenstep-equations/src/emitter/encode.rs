@@ -70,6 +70,8 @@ pub mod opcode {
     pub const MUL: u8 = 0x59;
     pub const SUB: u8 = 0x5c;
     pub const DIV: u8 = 0x5e;
+    pub const ADD_WORDS: u8 = 0xd4;
+    pub const MULTIPLY_HALVES: u8 = 0xf4;
 }
 
 /// Which operands a fused multiply-add multiplies. The first operand is also the result.

@@ -42,7 +42,7 @@ pub struct Executable {
 impl Executable {
     pub fn new(tape: &Tape, lanes: Lanes, stride: usize, backend: Backend) -> Option<Executable> {
         let code = can_run(backend).then(|| super::emit(tape, lanes, stride, backend))??;
-        assert!(code.shape.extent.outputs == 0 || !matches!(lanes, Lanes::Runs(_)));
+        assert!(code.shape.extent.outputs == 0 || lanes.runs().is_none());
         Some(Executable {
             pages: executable_pages(&code.bytes)?,
             constants: Buffer::from(&code.constants[..]),

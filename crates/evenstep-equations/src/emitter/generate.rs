@@ -7,7 +7,7 @@ use super::encode::{Address, Assembler, Base, Fused, Operand, Register, Width, o
 use super::executable::{call_each_lane, call_masked_lanes};
 use super::registers::{CALL_ARGUMENTS, Home, Registers};
 use super::schedule::Readers;
-use crate::kernel::{Lanes, Shape};
+use crate::kernel::Shape;
 use crate::tape::{Instruction, Op, Place, Tape, Value};
 
 /// A cell that stays in a register from one pass to the next.
@@ -161,7 +161,7 @@ impl Generator {
                 self.constants.extend(std::iter::repeat_n(f64::from_bits(bits), copies));
                 Home::Vector(Address { base: Base::Constants, offset })
             }
-            Op::Load(place @ Place::Input(_)) if matches!(self.shape.lanes, Lanes::Runs(_)) => {
+            Op::Load(place @ Place::Input(_)) if self.shape.lanes.runs().is_some() => {
                 Home::Shared(self.address(place))
             }
             Op::Load(place) => Home::Vector(self.address(place)),
@@ -246,7 +246,7 @@ impl Generator {
     }
 
     fn binary(&mut self, value: Value, op: Op, [a, b]: [Value; 2]) {
-        let bitwise = matches!(op, Op::And | Op::Or | Op::Xor);
+        let bitwise = matches!(op, Op::And | Op::Or | Op::Xor | Op::AddWords | Op::MultiplyHalves);
         let commutes = bitwise || matches!(op, Op::Add | Op::Mul);
         let (a, b) =
             if commutes && self.registers.register_of(a).is_none() { (b, a) } else { (a, b) };
@@ -259,6 +259,8 @@ impl Generator {
             Op::And => code.bitwise(opcode::AND, result, first, second),
             Op::Or => code.bitwise(opcode::OR, result, first, second),
             Op::Xor => code.bitwise(opcode::XOR, result, first, second),
+            Op::AddWords => code.bitwise(opcode::ADD_WORDS, result, first, second),
+            Op::MultiplyHalves => code.bitwise(opcode::MULTIPLY_HALVES, result, first, second),
             Op::Add => code.arithmetic(opcode::ADD, result, first, second),
             Op::Sub => code.arithmetic(opcode::SUB, result, first, second),
             Op::Mul => code.arithmetic(opcode::MUL, result, first, second),

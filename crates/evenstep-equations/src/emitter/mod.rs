@@ -31,8 +31,9 @@ fn emit(tape: &Tape, lanes: Lanes, stride: usize, backend: Backend) -> Option<Co
         (Backend::Avx2, _) => Width::Ymm,
         (Backend::Avx512, _) => Width::Zmm,
     };
-    let runs = if let Lanes::Runs(runs) = lanes { runs } else { 1 };
-    let (ordered, copies) = schedule::order(tape, vector, runs.div_ceil(vector.lanes()));
+    let vectors = lanes.runs().unwrap_or(1).div_ceil(vector.lanes());
+    let (ordered, copies) =
+        schedule::order(tape, vector, vectors, matches!(lanes, Lanes::Alike(_)));
     let shape = Shape { lanes, width: copies * vector.lanes(), stride, extent: tape.extent() };
     let columns = shape.extent.inputs.max(shape.extent.outputs);
     let reach = (shape.extent.cells + tape.instructions.len()) * shape.width + columns * stride;

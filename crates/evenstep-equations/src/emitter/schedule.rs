@@ -8,14 +8,15 @@ use crate::tape::{Instruction, Op, Place, Tape, Value};
 ///
 /// One vector's step is mostly a chain, each operation waiting for the last, and other vectors
 /// fill the wait. As many as the registers hold go instruction by instruction. A short tape takes
-/// several such groups, one after another, and the processor overlaps them.
-pub fn order(tape: &Tape, width: Width, vectors: usize) -> (Tape, usize) {
+/// several such groups, one after another, and the processor overlaps them. With `alike`, the
+/// number of copies does not depend on the tape.
+pub fn order(tape: &Tape, width: Width, vectors: usize, alike: bool) -> (Tape, usize) {
     let single = depth_first(tape);
     let (mut together, mut copies) = (1, 1);
     if vectors > 1 {
         let fitting = (width.registers() * 5 / 4 / most_alive(tape, &single).max(1)).clamp(1, 4);
         together = 1 << fitting.ilog2();
-        copies = (1024 / single.len().max(1)).clamp(together, 8);
+        copies = if alike { 4 } else { (1024 / single.len().max(1)).clamp(together, 8) };
         copies = (1 << copies.ilog2()).min(vectors);
     }
     let mut ordered = Tape::default();

@@ -37,6 +37,7 @@ fn operation() -> impl Strategy<Value = Op> {
         10 => select(vec![Op::Add, Op::Sub, Op::Mul, Op::Div]),
         8 => any::<(bool, bool)>().prop_map(fused),
         5 => select(vec![Op::Sqrt, Op::Floor, Op::And, Op::Or, Op::Xor, Op::Select]),
+        2 => select(vec![Op::AddWords, Op::MultiplyHalves]),
         1 => (0u8..64).prop_map(Op::ShiftLeft),
         1 => (0u8..64).prop_map(Op::ShiftRight),
         2 => comparisons.prop_map(Op::Compare),
@@ -63,7 +64,7 @@ fn tape(cells: u32, operations: &[(Op, [Index; 3])], stores: &[Index], lanes: La
         let count = tape.instructions.len();
         let mut arguments = picks.map(|pick| pick.index(count) as Value);
         let inspected = match op {
-            Op::And | Op::Or | Op::Xor => 2,
+            Op::And | Op::Or | Op::Xor | Op::AddWords | Op::MultiplyHalves => 2,
             Op::ShiftLeft(_) | Op::ShiftRight(_) | Op::Select | Op::CallWhere(_) => 1,
             _ => 0,
         };
@@ -71,7 +72,7 @@ fn tape(cells: u32, operations: &[(Op, [Index; 3])], stores: &[Index], lanes: La
         tape.push(Instruction::new(*op, &arguments[..op.arity()]));
     }
     let count = tape.instructions.len();
-    let outputs = if matches!(lanes, Lanes::Runs(_)) { 0 } else { COLUMNS as u32 };
+    let outputs = if lanes.runs().is_some() { 0 } else { COLUMNS as u32 };
     let carried = if lanes == Lanes::Rows { 0 } else { cells - 1 };
     let places = (0..outputs).map(Place::Output).chain((0..carried).map(Place::Cell));
     for (place, pick) in places.zip(stores) {
@@ -110,7 +111,7 @@ proptest! {
             .prop_flat_map(|count| prop::collection::vec((operation(), any::<[Index; 3]>()), count)),
         stores in prop::collection::vec(any::<Index>(), 64),
         numbers in prop::collection::vec(number(), COLUMNS * STRIDE),
-        lanes in prop_oneof![Just(Lanes::One), Just(Lanes::Rows), (2usize..70).prop_map(Lanes::Runs)],
+        lanes in prop_oneof![Just(Lanes::One), Just(Lanes::Rows), (2usize..70).prop_map(Lanes::Runs), (2usize..70).prop_map(Lanes::Alike)],
     ) {
         let tape = tape(cells, &operations, &stores, lanes);
         let mut interpreter = Interpreter::new(&tape, lanes, STRIDE);

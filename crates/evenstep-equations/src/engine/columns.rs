@@ -53,7 +53,7 @@ impl Columns {
 
     /// Sets what is the same in every row: the time, and then the expressions' inputs.
     pub fn share(&mut self, values: &[f64]) {
-        (0..self.runner.capacity()).for_each(|lane| self.runner.write(lane, 0, values));
+        (0..self.runner.cells.capacity()).for_each(|lane| self.runner.cells.write(lane, 0, values));
     }
 
     #[inline]

@@ -4,7 +4,7 @@
 use evenstep_core::internal::{self, Clock, Explicit, Implicit, Linearisation, vectorised};
 
 use super::formulas::Formulas;
-use super::{EngineError, Setup, Stalled};
+use super::{Drive, EngineError, Setup, Stalled};
 use crate::graph::{Node, Op, Symbol, reads};
 
 #[derive(Debug)]
@@ -22,6 +22,22 @@ struct Rates {
     /// By run, then by state.
     factors: Vec<Vec<f64>>,
     run: usize,
+    /// By run.
+    drives: Vec<Drive>,
+    /// A state and then the inputs. Empty where there are no inputs.
+    given: Vec<f64>,
+}
+
+/// What the formulas read.
+#[inline(always)]
+fn with_inputs<'a>(state: &'a [f64], drive: &Drive, t: f64, given: &'a mut [f64]) -> &'a [f64] {
+    if given.is_empty() {
+        return state;
+    }
+    let (own, inputs) = given.split_at_mut(state.len());
+    own.copy_from_slice(state);
+    inputs.iter_mut().enumerate().for_each(|(input, value)| *value = drive.at(input, t));
+    given
 }
 
 impl internal::Scaled<f64> for Rates {
@@ -38,13 +54,15 @@ impl internal::Scaled<f64> for Rates {
 impl internal::System<f64> for Rates {
     #[inline(always)]
     fn forces(&mut self, state: &[f64], t: f64, forces: &mut [f64]) {
-        self.formulas.evaluate(self.run, state, t, forces);
+        let given = with_inputs(state, &self.drives[self.run], t, &mut self.given);
+        self.formulas.evaluate(self.run, given, t, forces);
     }
 }
 
 impl internal::Differentiable for Rates {
     fn linearise(&mut self, state: &[f64], t: f64, into: &mut Linearisation) {
-        self.formulas.evaluate(self.run, state, t, &mut self.linearisation);
+        let given = with_inputs(state, &self.drives[self.run], t, &mut self.given);
+        self.formulas.evaluate(self.run, given, t, &mut self.linearisation);
         let (rates, rest) = self.linearisation.split_at(state.len());
         let (rounding, rest) = rest.split_at(state.len());
         let (jacobian, divisors) = rest.split_at(into.jacobian.len());
@@ -76,7 +94,15 @@ impl Driven {
         let factors =
             |slots: &Vec<f64>| system.evaluate(&system.graph, &system.factors, slots, &[], 0.0);
         let factors = slots.iter().map(factors).collect();
-        let rates = Rates { formulas, linearisation: vec![0.0; outputs], factors, run: 0 };
+        let inputs = system.inputs().len();
+        let rates = Rates {
+            formulas,
+            linearisation: vec![0.0; outputs],
+            factors,
+            run: 0,
+            drives: vec![Drive::held(vec![0.0; inputs]); slots.len()],
+            given: vec![0.0; if inputs > 0 { layout.states + inputs } else { 0 }],
+        };
         Ok(Driven { method, rates, states: vec![vec![0.0; layout.states]; slots.len()] })
     }
 
@@ -91,6 +117,13 @@ impl Driven {
     pub fn set_state(&mut self, run: usize, state: &[f64]) {
         self.states[run].copy_from_slice(state);
         self.forget_forces();
+    }
+
+    pub fn set_drive(&mut self, run: usize, drive: &Drive) {
+        if !drive.held.is_empty() {
+            self.rates.drives[run].copy_from(drive);
+            self.forget_forces();
+        }
     }
 
     pub fn state(&self, run: usize) -> &[f64] {

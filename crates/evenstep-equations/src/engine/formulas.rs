@@ -8,12 +8,21 @@ use crate::kernel::Lanes;
 use crate::system::System;
 use crate::tape::Place;
 
-/// Reads the state as inputs and the time from `time`, and writes the plan's roots as outputs.
-pub fn routine(system: &System, graph: &Graph, plan: &Plan, slots: usize, time: Place) -> Routine {
-    let circuit = Circuit::default();
+/// Reads the state as its first inputs, the system's inputs from the `columns` after it, and the
+/// time from `time`. Writes the plan's roots as outputs.
+pub fn routine(
+    system: &System,
+    graph: &Graph,
+    plan: &Plan,
+    slots: usize,
+    columns: &[usize],
+    time: Place,
+) -> Routine {
+    let (circuit, states) = (Circuit::default(), system.layout().states);
     let slots = circuit.load_all(Place::Input, slots, varies::NEVER);
-    let given = system.layout().states + system.inputs().len();
-    let state = circuit.load_all(Place::Input, given, varies::WITH_STATE);
+    let given = (0..states).chain(columns.iter().map(|column| states + column));
+    let state: Vec<_> =
+        given.map(|column| circuit.load(Place::Input(column as u32), varies::WITH_STATE)).collect();
     let t = circuit.load(time, varies::WITH_STATE);
     let values = system.evaluate(graph, plan, &slots, &state, t);
     circuit.routine(&stores_of(Place::Output, &values), 1).0
@@ -31,13 +40,14 @@ impl Formulas {
         backend: Backend,
         slots: &[Vec<f64>],
     ) -> Formulas {
-        let routine = routine(system, graph, plan, slots[0].len(), Place::Cell(0));
+        let columns: Vec<usize> = (0..system.inputs().len()).collect();
+        let routine = routine(system, graph, plan, slots[0].len(), &columns, Place::Cell(0));
         Formulas(Runner::new(&routine, Lanes::One, 1, backend, slots))
     }
 
     #[inline]
     pub fn evaluate(&mut self, run: usize, state: &[f64], t: f64, values: &mut [f64]) {
-        self.0.write(run, 0, &[t]);
+        self.0.cells.write(run, 0, &[t]);
         self.0.run(run, state, values, 1);
     }
 }

@@ -1,11 +1,15 @@
 //! Steps one run of a system, or many that differ in their parameters.
 
+mod cells;
 mod columns;
 mod compiled;
 mod coupled;
+mod drive;
 mod driven;
 mod formulas;
+mod linearised;
 mod observer;
+mod program;
 mod runner;
 mod timetable;
 
@@ -16,20 +20,31 @@ use evenstep_core::internal::{Clock, Explicit};
 use crate::backend::Backend;
 use crate::kernel::ROW_MULTIPLE;
 use crate::system::{Start, System};
+pub use cells::Cells;
 pub use columns::Columns;
 use compiled::Compiled;
 pub use coupled::Coupled;
+pub use drive::Drive;
 use driven::Driven;
+pub use linearised::{Evaluator, Linearised};
 pub use observer::Observer;
+pub use program::{Frame, Pass, Program};
 
 /// The most operations in a step that is compiled whole. Both paths give the same bits.
 const MAX_COMPILED_STEP: usize = 4096;
 
 /// Columns hold 512 rows, or as many as keep a block of all signals in the second-level cache.
 /// The padding keeps the columns out of each other's cache sets.
-fn stride_for(system: &System) -> usize {
-    let rows = (32_768 / system.signals().len().max(1)).clamp(ROW_MULTIPLE, 512);
+pub fn stride_for(signals: usize) -> usize {
+    let rows = (32_768 / signals.max(1)).clamp(ROW_MULTIPLE, 512);
     rows.next_multiple_of(ROW_MULTIPLE) + ROW_MULTIPLE
+}
+
+/// Roughly how many arithmetic operations a step takes, apart from linear solves.
+pub fn step_operations(system: &System, method: Method) -> usize {
+    // Newton's method costs about as much as this many evaluations of the forces.
+    let stages = Explicit::new(method, system.layout(), 0.0).map_or(64, |method| method.stages());
+    stages * (system.forces.size() + system.layout().states + 1)
 }
 
 /// Why a method cannot step a system.
@@ -40,6 +55,18 @@ pub enum EngineError {
     /// The method would lose its order, because forces read more than positions and time.
     VelocityDependence,
     TooLargeForNewton,
+}
+
+impl System {
+    pub fn check_method(&self, method: Method) -> Result<(), EngineError> {
+        if method.needs_positions() && self.layout().positions == 0 {
+            return Err(EngineError::NoPositions);
+        }
+        if !method.accepts_velocity_dependence() && !self.layout().separable {
+            return Err(EngineError::VelocityDependence);
+        }
+        Ok(())
+    }
 }
 
 struct Setup<'a> {
@@ -74,21 +101,13 @@ impl Engine {
         backend: Backend,
         starts: &[Start],
     ) -> Result<Engine, EngineError> {
-        let layout = system.layout();
-        if method.needs_positions() && layout.positions == 0 {
-            return Err(EngineError::NoPositions);
-        }
-        if !method.accepts_velocity_dependence() && !layout.separable {
-            return Err(EngineError::VelocityDependence);
-        }
-        // Newton's method costs about as much as this many evaluations of the forces.
-        let stages = Explicit::new(method, layout, 0.0).map_or(64, |method| method.stages());
-        let operations = stages * (system.forces.size() + layout.states + 1);
+        system.check_method(method)?;
+        let operations = step_operations(system, method);
         let dt = clock.span(0).dt;
         let slots = starts.iter().map(|start| [&start.slots[..], &[dt]].concat()).collect();
         let setup = Setup { system, method, backend, slots };
-        let path = match (operations <= MAX_COMPILED_STEP).then(|| Compiled::new(&setup)).flatten()
-        {
+        let is_compiled = operations <= MAX_COMPILED_STEP && system.inputs().is_empty();
+        let path = match is_compiled.then(|| Compiled::new(&setup)).flatten() {
             Some(compiled) => Path::Compiled(Box::new(compiled)),
             None => Path::Driven(Box::new(Driven::new(&setup)?)),
         };
@@ -117,10 +136,17 @@ impl Engine {
         }
     }
 
+    /// Gives a run the system's inputs for its next steps.
+    pub fn set_drive(&mut self, run: usize, drive: &Drive) {
+        if let Path::Driven(driven) = &mut self.path {
+            driven.set_drive(run, drive);
+        }
+    }
+
     #[inline]
     pub fn state(&self, run: usize, state: &mut [f64]) {
         match &self.path {
-            Path::Compiled(compiled) => compiled.state(run, state),
+            Path::Compiled(compiled) => compiled.program.cells.read(run, 0, state),
             Path::Driven(driven) => state.copy_from_slice(driven.state(run)),
         }
     }
@@ -129,7 +155,7 @@ impl Engine {
     #[inline]
     pub fn advance(&mut self, first: u64, count: u64) -> Result<(), Stalled> {
         match &mut self.path {
-            Path::Compiled(compiled) => compiled.advance(&self.clock, first, count, None),
+            Path::Compiled(compiled) => compiled.program.run(0, &self.clock, first, count, None),
             Path::Driven(driven) => driven.advance(&self.clock, first, count)?,
         }
         Ok(())
@@ -139,7 +165,13 @@ impl Engine {
     pub fn trace(&mut self, first: u64, rows: usize, observer: &mut Observer) {
         match &mut self.path {
             Path::Compiled(compiled) => {
-                compiled.advance(&self.clock, first, rows as u64, Some(observer.state_columns()));
+                compiled.program.run(
+                    0,
+                    &self.clock,
+                    first,
+                    rows as u64,
+                    Some(observer.state_columns()),
+                );
             }
             Path::Driven(driven) => {
                 let mut stalled = false;

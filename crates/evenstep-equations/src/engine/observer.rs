@@ -8,21 +8,35 @@ use crate::kernel::{Lanes, ROW_MULTIPLE};
 use crate::system::{Start, System};
 use crate::tape::Place;
 
-/// Its columns are the states in layout order, the time, and then the definitions.
+/// Its columns are the states in layout order, any held signals, the time, and then the definitions.
 #[derive(Debug)]
 pub struct Observer {
     runner: Runner,
     columns: Buffer,
     stride: usize,
+    /// The held signals count among them.
     states: usize,
 }
 
 impl Observer {
-    pub fn new(system: &System, start: &Start, backend: Backend) -> Observer {
-        let (states, stride) = (system.layout().states, stride_for(system));
-        let time = Place::Input(states as u32);
-        let routine =
-            formulas::routine(system, &system.graph, &system.definitions, start.slots.len(), time);
+    /// `columns` says which of the `held` signals each of the system's inputs is.
+    pub fn new(
+        system: &System,
+        start: &Start,
+        held: usize,
+        columns: &[usize],
+        backend: Backend,
+    ) -> Observer {
+        let (states, signals) = (system.layout().states + held, system.signals().len() + held);
+        let (time, stride) = (Place::Input(states as u32), stride_for(signals));
+        let routine = formulas::routine(
+            system,
+            &system.graph,
+            &system.definitions,
+            start.slots.len(),
+            columns,
+            time,
+        );
         Observer {
             runner: Runner::new(
                 &routine,
@@ -31,7 +45,7 @@ impl Observer {
                 backend,
                 std::slice::from_ref(&start.slots),
             ),
-            columns: Buffer::zeros((system.signals().len() + 1) * stride),
+            columns: Buffer::zeros((signals + 1) * stride),
             stride,
             states,
         }
@@ -42,12 +56,17 @@ impl Observer {
         self.stride - ROW_MULTIPLE
     }
 
+    /// How far apart its columns are.
+    pub fn stride(&self) -> usize {
+        self.stride
+    }
+
     /// Whether any definition depends on time.
     pub fn reads_time(&self) -> bool {
         self.runner.kernel.shape().extent.inputs > self.states
     }
 
-    /// The column of the signal at `place`, as [`System::place`] gives it.
+    /// The column of the signal at `place`, as [`System::place`] gives it where none are held.
     #[inline]
     pub fn signal(&self, place: usize) -> &[f64] {
         &self.columns[self.column_start(place)..][..self.stride]
@@ -78,7 +97,8 @@ impl Observer {
         }
     }
 
-    pub(super) fn state_columns(&mut self) -> &mut [f64] {
+    /// The columns, for a trace to write the first of.
+    pub fn state_columns(&mut self) -> &mut [f64] {
         &mut self.columns
     }
 

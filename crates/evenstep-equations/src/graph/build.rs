@@ -16,6 +16,14 @@ pub trait Names {
     fn definition(&self, name: Primed, span: &Range<usize>) -> Result<Node>;
     /// The meaning of `name(0)`.
     fn initial(&self, name: Primed, span: &Range<usize>) -> Result<Symbol>;
+
+    /// The meaning of `previous(name)`.
+    fn previous(&self, name: Primed, span: &Range<usize>) -> Result<Node> {
+        let help = format!(
+            "define it in a block of kind = \"equations\", as `z = previous({name})`, and read that"
+        );
+        Err(Problem::new(span, "`previous` has no meaning here", help))
+    }
 }
 
 #[derive(Default)]
@@ -57,11 +65,19 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// The expressions that some `diff` took the derivative of.
+    pub fn differentiated(&self) -> Vec<Node> {
+        self.gradients.keys().copied().collect()
+    }
+
     pub fn build(&mut self, terms: &[Term<'a>], names: &impl Names) -> Result<Node> {
         let mut stack: Vec<Node> = Vec::new();
         for term in terms {
             let count = match term.kind {
-                TermKind::Number(_) | TermKind::Name(_) | TermKind::Initial(_) => 0,
+                TermKind::Number(_)
+                | TermKind::Name(_)
+                | TermKind::Initial(_)
+                | TermKind::Previous(_) => 0,
                 TermKind::Unary(_) => 1,
                 TermKind::Binary(_) | TermKind::Reversed(_) | TermKind::Power => 2,
                 TermKind::Call(_, count) => count,
@@ -85,6 +101,7 @@ impl<'a> Builder<'a> {
                 None => names.definition(name, &term.span)?,
             },
             TermKind::Initial(name) => graph.symbol(names.initial(name, &term.span)?),
+            TermKind::Previous(name) => names.previous(name, &term.span)?,
             TermKind::Unary(kind) | TermKind::Call(Builtin::Unary(kind), _) => {
                 graph.unary(kind, arguments[0])
             }

@@ -235,7 +235,10 @@ impl Graph {
                 self.combination(b, da, Binary::Sub, a, db).map(|above| self.div(above, below))
             }
             Binary::Library(Function::Hypot) => {
-                self.combination(a, da, Binary::Add, b, db).map(|above| self.div(above, y))
+                // At 0 it has no slope, as `abs` has none, and so hypot(0, 0, z) has that of z.
+                let slope =
+                    self.combination(a, da, Binary::Add, b, db).map(|above| self.div(above, y));
+                self.choice(y, slope, None)
             }
             Binary::Library(Function::Mod) => {
                 let (one, quotient) = (self.number(1.0), self.div(a, b));

@@ -282,6 +282,28 @@ impl Graph {
         nodes.into_iter().filter_map(symbol).collect()
     }
 
+    /// Copies what is under `root` in another graph, with `leaf` in place of each symbol.
+    pub fn import(
+        &mut self,
+        other: &Graph,
+        root: Node,
+        mut leaf: impl FnMut(&mut Graph, Symbol) -> Node,
+    ) -> Node {
+        let mut copies: FxHashMap<Node, Node> = FxHashMap::default();
+        for node in other.reachable(&[root], reads::ANYTHING) {
+            let copy = match other.op(node) {
+                Op::Symbol(symbol) => leaf(self, symbol),
+                Op::Named(_, inner) => copies[&inner],
+                op @ Op::Number(_) => self.add_node(op),
+                Op::Unary(kind, a) => self.unary(kind, copies[&a]),
+                Op::Binary(kind, a, b) => self.binary(kind, copies[&a], copies[&b]),
+                Op::If(c, a, b) => self.add_node(Op::If(copies[&c], copies[&a], copies[&b])),
+            };
+            copies.insert(node, copy);
+        }
+        copies[&root]
+    }
+
     /// Replaces symbols under `roots`, and in their replacements too, and drops `Named` marks.
     /// Fails with a symbol whose replacement needs that symbol.
     pub fn substitute(

@@ -53,8 +53,9 @@ fn continues_name(c: char) -> bool {
     (unicode_ident::is_xid_continue(c) && c != '·') || ('₀'..='₉').contains(&c)
 }
 
-/// What follows the `.` or `[3].` that joins a part to a name, as in `bodies[3].x`.
+/// What follows the `.`, `'.` or `[3].` that joins a part to a name, as in `bodies[3].x`.
 fn after_selector(text: &str) -> Option<&str> {
+    let text = text.trim_start_matches('\'');
     let after_index = text.strip_prefix('[').and_then(|inside| {
         let rest = inside.trim_start_matches(|c: char| c.is_ascii_digit());
         rest.strip_prefix(']').filter(|_| rest.len() < inside.len())

@@ -31,6 +31,8 @@ pub enum TermKind<'a> {
     Name(Primed<'a>),
     /// `x(0)`.
     Initial(Primed<'a>),
+    /// `previous(x)`.
+    Previous(Primed<'a>),
     Unary(Unary),
     Binary(Binary),
     /// A comparison with its operands exchanged: `a > b` is `b < a`.

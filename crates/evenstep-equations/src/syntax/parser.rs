@@ -201,6 +201,10 @@ impl<'a> Parser<'a> {
                 let message = format!("`{name}` has the wrong number of arguments");
                 return Err(Problem::new(&whole, message, format!("write `{name}({arguments})`")));
             }
+            (None, &[Term { kind: TermKind::Name(of), .. }]) if name.name == "previous" => {
+                self.terms.pop();
+                TermKind::Previous(of)
+            }
             (None, [Term { kind: TermKind::Number(0.0), .. }]) => {
                 self.terms.pop();
                 TermKind::Initial(name)
@@ -266,6 +270,10 @@ impl<'a> Parser<'a> {
 }
 
 fn not_a_function(name: Primed, span: &Range<usize>, arguments: &[Term]) -> Problem {
+    if name.name == "previous" {
+        let help = "define it on a line of its own, as `z = …`, and write `previous(z)`";
+        return Problem::new(span, "`previous` takes one name", help);
+    }
     let help = match arguments {
         [Term { kind: TermKind::Name(Primed { name: "t", .. }), .. }]
             if name.name.len() < 3 && name.name != "ln" =>

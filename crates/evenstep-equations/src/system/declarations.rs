@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::formula::ParameterNames;
 use crate::graph::{Names, Node, Symbol};
-use crate::inputs::Inputs;
+use crate::inputs::{Externals, Inputs};
 use crate::problem::{Problem, Result};
 use crate::syntax::{Builtin, Primed, Statement, Term, TermKind, check_name, names};
 
@@ -20,6 +20,7 @@ pub struct Variable<'a> {
 
 pub struct Declarations<'a> {
     parameters: &'a ParameterNames,
+    externals: &'a dyn Externals,
     pub variables: Vec<Variable<'a>>,
     variable_numbers: FxHashMap<&'a str, usize>,
     pub states: Vec<Primed<'a>>,
@@ -34,21 +35,17 @@ pub struct Declarations<'a> {
 }
 
 impl<'a> Declarations<'a> {
+    /// The `own` names hide any `externals` that share them.
     pub fn new(
         statements: &'a [Statement<'a>],
         parameters: &'a ParameterNames,
-        is_input: &dyn Fn(&str) -> bool,
+        externals: &'a dyn Externals,
+        own: &[&str],
     ) -> Result<Self> {
-        let subjects = statements.iter().filter(|statement| statement.subject().is_some());
-        if let Some((name, span)) =
-            names(subjects.flat_map(|s| &s.left)).find(|entry| is_input(entry.0.name))
-        {
-            let message = format!("`{}` is defined twice: the particles give it", name.name);
-            let help = "choose another name; equations act on particles through a `field`";
-            return Err(Problem::new(span, message, help));
-        }
+        let is_input = &|name: &str| externals.contains(name) && !own.contains(&name);
         let mut declarations = Declarations {
             parameters,
+            externals,
             variables: Vec::new(),
             variable_numbers: FxHashMap::default(),
             states: Vec::new(),
@@ -134,7 +131,8 @@ impl<'a> Declarations<'a> {
         let span = &statement.left[0].span;
         let earlier = self.definition_numbers.get(name).copied();
         let is_parameter = self.parameters.find(name).is_some();
-        if earlier.is_none() && !is_parameter && check_name(name).is_ok() {
+        let is_input = self.inputs.symbol(Primed { name, primes: 0 }).is_some();
+        if earlier.is_none() && !is_parameter && !is_input && check_name(name).is_ok() {
             self.definition_numbers.insert(name, self.definitions.len());
             self.definitions.push((name, statement));
         } else if self.has_highest_derivative(&statement.right) {
@@ -146,6 +144,11 @@ impl<'a> Declarations<'a> {
                 return Err(Problem::new(span, message, "rename or remove one").after(&first.span));
             }
             self.equations.push(first);
+        } else if is_input {
+            let message =
+                format!("`{name}` is defined twice: the particles, an input or a block give it");
+            let help = "choose another name; equations act on particles through a `field`";
+            return Err(Problem::new(span, message, help));
         } else if let Err(message) = check_name(name) {
             return Err(Problem::new(span, message, "choose another name"));
         } else {
@@ -206,7 +209,8 @@ impl Names for Declarations<'_> {
             let help = format!("write `{name}({arguments})`");
             return Err(Problem::new(span, format!("`{name}` is a function"), help));
         }
-        let known = (self.parameters.all().iter().map(String::as_str))
+        let externals = self.externals.known();
+        let known = (self.parameters.all().iter().chain(&externals).map(String::as_str))
             .chain(self.variables.iter().map(|variable| variable.highest.name))
             .chain(self.definitions.iter().map(|definition| definition.0))
             .chain(["t", "pi"]);

@@ -11,10 +11,10 @@ use evenstep_core::internal::{Layout, Real};
 
 use crate::formula::ParameterNames;
 use crate::graph::{Builder, Graph, Node, Op, Plan, Symbol, reads};
-use crate::inputs::{Input, Inputs};
+use crate::inputs::{Externals, Input, Inputs};
 use crate::ordering::dependency_order;
 use crate::problem::{Problem, Result, describe_cycle};
-use crate::syntax::{names, parse_statements};
+use crate::syntax::{Statement, TermKind, names, parse_statements};
 use declarations::Declarations;
 use pairs::Arrangement;
 pub use start::Start;
@@ -43,25 +43,49 @@ pub struct System {
 }
 
 impl System {
-    pub fn parse(text: &str, parameters: &ParameterNames) -> Result<System> {
-        System::parse_with_inputs(text, parameters, &|_| false)
-    }
-
-    /// Equations that also read signals from outside, which only a [`Coupled`](crate::Coupled)
-    /// can supply.
-    pub fn parse_with_inputs(
+    pub fn parse(
         text: &str,
         parameters: &ParameterNames,
-        is_input: &dyn Fn(&str) -> bool,
+        externals: &dyn Externals,
     ) -> Result<System> {
-        let statements = parse_statements(text)?;
-        let Some(last) = statements.last() else {
-            let help = "write one a line, such as `x'' = -x` and `x(0) = 1`";
-            return Err(Problem::new(&(0..0), "there are no equations", help));
-        };
-        let mut declarations = Declarations::new(&statements, parameters, is_input)?;
+        System::build(&parse_some_statements(text)?, parameters, externals, &[])
+    }
+
+    /// Equations inside a block, whose own names hide parameters and outside signals.
+    pub fn parse_nested(
+        text: &str,
+        parameters: &ParameterNames,
+        externals: &dyn Externals,
+    ) -> Result<System> {
+        let statements = parse_some_statements(text)?;
+        let primed = names(statements.iter().flat_map(Statement::terms))
+            .map(|entry| entry.0)
+            .filter(|name| name.primes > 0);
+        // `u = m*x''` is the equation of `x`, where `u` comes from outside.
+        let defined = statements.iter().filter_map(|statement| match statement.subject()? {
+            TermKind::Name(name) if names(&statement.right).all(|read| read.0.primes < 2) => {
+                Some(name)
+            }
+            _ => None,
+        });
+        let own: Vec<&str> = primed.chain(defined).map(|name| name.name).collect();
+        System::build(&statements, &parameters.without(&own), externals, &own)
+    }
+
+    /// No equations, for a model of inputs and blocks alone.
+    pub fn empty(parameters: &ParameterNames) -> Result<System> {
+        System::build(&[], parameters, crate::NO_EXTERNALS, &[])
+    }
+
+    fn build(
+        statements: &[Statement],
+        parameters: &ParameterNames,
+        externals: &dyn Externals,
+        own: &[&str],
+    ) -> Result<System> {
+        let mut declarations = Declarations::new(statements, parameters, externals, own)?;
         let mut builder = Builder::default();
-        for statement in &statements {
+        for statement in statements {
             builder.announce(&statement.left, &declarations)?;
             builder.announce(&statement.right, &declarations)?;
         }
@@ -96,7 +120,7 @@ impl System {
         let signals: Vec<String> = state_names.chain(definition_names).collect();
         let arrangement = pairs::arrange(&mut graph, &declarations.variables, &rates);
         let start = StartPlan::new(&mut graph, &signals, &initial, initial_spans, divisors)?;
-        graph.check_size(&last.span)?;
+        graph.check_size(statements.last().map_or(&(0..0), |last| &last.span))?;
         Ok(System {
             factors: graph.plan(arrangement.factors.clone()),
             forces: graph.plan(arrangement.varying[arrangement.layout.positions..].to_vec()),
@@ -153,11 +177,13 @@ impl System {
         self.arrangement.read_by_forces.map(|state| self.signals[state].as_str())
     }
 
-    /// The value of one signal, for a state in layout order. It compiles nothing, and is slow.
-    pub fn signal(&self, signal: usize, start: &Start, state: &[f64], t: f64) -> f64 {
-        match signal.checked_sub(state.len()) {
+    /// The value of one signal, where `state` is in layout order and ends with the inputs. It compiles
+    /// nothing, and on doubles is slow.
+    pub fn signal<R: Real>(&self, signal: usize, slots: &[R], state: &[R], t: R) -> R {
+        match signal.checked_sub(self.layout().states) {
             Some(index) => {
-                self.evaluate(&self.graph, &self.definitions, &start.slots, state, t)[index]
+                let plan = self.graph.plan(vec![self.definitions.roots()[index]]);
+                self.evaluate(&self.graph, &plan, slots, state, t)[0]
             }
             None => state[self.place(signal)],
         }
@@ -182,6 +208,13 @@ impl System {
             Symbol::Highest(_) => unreachable!("the equations are solved for these"),
         })
     }
+}
+
+pub(crate) fn parse_some_statements(text: &str) -> Result<Vec<Statement<'_>>> {
+    let help = "write one a line, such as `x'' = -x` and `x(0) = 1`";
+    Some(parse_statements(text)?)
+        .filter(|all| !all.is_empty())
+        .ok_or_else(|| Problem::new(&(0..0), "there are no equations", help))
 }
 
 fn build_definitions<'a>(

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::System;
 use super::solve::Divisor;
-use crate::graph::{Graph, Node, Plan, Symbol, reads};
+use crate::graph::{Graph, Node, Op, Plan, Symbol, reads};
+use crate::inputs::Input;
 use crate::problem::{Problem, Result};
 
 /// The values that stay fixed through one run.
@@ -16,6 +17,10 @@ pub struct Start {
 }
 
 impl Start {
+    pub fn slots(&self) -> &[f64] {
+        &self.slots
+    }
+
     pub fn parameters(&self) -> &[f64] {
         &self.slots[..self.parameters]
     }
@@ -62,12 +67,28 @@ impl StartPlan {
 }
 
 impl System {
-    /// Evaluates the initial values at time `t`, and checks that the equations can be solved there.
-    pub fn start(&self, parameters: &[f64], t: f64) -> Result<Start> {
-        self.start_with_inputs(parameters, &[], t)
+    /// The inputs that initial values read, each with the place of such a value.
+    pub fn read_at_start(&self) -> Vec<Input> {
+        let (plan, mut read) = (&self.start, Vec::new());
+        if self.inputs().is_empty() {
+            return read;
+        }
+        for (&root, span) in plan.initial.roots().iter().zip(&plan.initial_spans) {
+            for node in self.graph.reachable(&[root], reads::STATE) {
+                if let Op::Symbol(Symbol::Input(input)) = self.graph.op(node) {
+                    read.push(Input {
+                        name: self.inputs()[input as usize].name.clone(),
+                        span: span.clone(),
+                    });
+                }
+            }
+        }
+        read
     }
 
-    pub fn start_with_inputs(&self, parameters: &[f64], inputs: &[f64], t: f64) -> Result<Start> {
+    /// Evaluates the initial values at time `t`, and checks that the equations can be solved there.
+    /// An input that is not yet known is NaN.
+    pub fn start(&self, parameters: &[f64], inputs: &[f64], t: f64) -> Result<Start> {
         let plan = &self.start;
         let initial = self.evaluate(&self.graph, &plan.initial, parameters, inputs, t);
         let mut slots = [parameters, &initial].concat();

@@ -36,7 +36,12 @@ impl Field {
     }
 
     pub(super) fn build(self, members: Members, setup: &mut Setup) -> Result<Box<dyn Acting>> {
-        let own = setup.system.map_or(&[][..], System::signals).iter().cloned();
+        let own = setup
+            .system
+            .map_or(&[][..], System::signals)
+            .iter()
+            .chain(&setup.roster.outside)
+            .cloned();
         let names: Vec<String> = own.chain(TOTALS.map(|total| total.0.to_owned())).collect();
         let scope =
             Scope { columns: &COLUMNS, parameters: setup.parameter_names, signals: Some(&names) };

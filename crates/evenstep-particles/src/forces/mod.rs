@@ -106,8 +106,8 @@ pub(crate) struct Moment<'a> {
 }
 
 /// What a force depends on, besides positions and time.
-#[derive(Default)]
-pub(crate) struct Needs {
+#[derive(Debug, Default)]
+pub struct Needs {
     /// How it reads velocities, if it does.
     pub velocities: Option<&'static str>,
     pub signals: Vec<Signal>,

@@ -29,6 +29,8 @@ pub struct Scene {
     pub(crate) groups: Vec<Group>,
     pub(crate) forces: Vec<Force>,
     pub(crate) equations: Option<String>,
+    /// Names, and values at the start.
+    pub(crate) outside: Vec<(String, f64)>,
     pub(crate) start: Time,
     pub(crate) threads: Option<usize>,
     pub(crate) backend: Option<Backend>,
@@ -50,6 +52,7 @@ impl Scene {
             groups: Vec::new(),
             forces: Vec::new(),
             equations: None,
+            outside: Vec::new(),
             start: Time::ZERO,
             threads: None,
             backend: None,
@@ -96,6 +99,12 @@ impl Scene {
         Scene { equations: Some(text.to_owned()), ..self }
     }
 
+    /// Signals that equations and fields can read, and that `World::set_drive` changes.
+    #[doc(hidden)]
+    pub fn outside(self, outside: Vec<(String, f64)>) -> Scene {
+        Scene { outside, ..self }
+    }
+
     /// The time of tick 0, in place of 0.
     pub fn start_time(self, start: Time) -> Scene {
         Scene { start, ..self }
@@ -117,7 +126,8 @@ impl Scene {
     }
 
     pub(crate) fn roster(&self) -> Result<Roster> {
-        let mut roster = Roster::default();
+        let outside = self.outside.iter().map(|signal| signal.0.clone()).collect();
+        let mut roster = Roster { outside, ..Roster::default() };
         for (index, group) in self.groups.iter().enumerate() {
             let (name, first) = (&group.name, roster.count());
             if !name.is_empty() && roster.groups.iter().any(|earlier| earlier.0 == *name) {

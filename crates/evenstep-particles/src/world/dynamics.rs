@@ -1,17 +1,17 @@
 //! The rates and the signals at any state.
 
-use evenstep_equations::{Coupled, System};
+use evenstep_equations::{Coupled, Drive, System};
 
 use super::constraints::Constraints;
 use super::shape::Shape;
-use crate::forces::{Acting, Moment, clear};
+use crate::forces::{Acting, Moment, Needs, clear};
 use crate::roster::Roster;
 use crate::signal::Signal;
 use crate::simd::{LANES, Simd, with_simd};
 use crate::space::Space;
 use crate::workers::Workers;
 
-/// What never changes in a run.
+/// What never changes in a step.
 #[derive(Debug)]
 pub struct Fixed {
     pub shape: Shape,
@@ -26,6 +26,12 @@ pub struct Fixed {
     /// The totals that forces and equations read.
     pub wanted: Wanted,
     pub workers: Workers,
+    /// By force.
+    pub needs: Vec<Needs>,
+    /// The outside signals.
+    pub drive: Drive,
+    /// The outside signals that the rates read.
+    pub driving: Vec<usize>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -71,6 +77,7 @@ impl Fixed {
         &self,
         signal: Signal,
         state: &[f64],
+        t: f64,
         totals: &Totals,
         equations: Option<&Coupled>,
     ) -> f64 {
@@ -82,6 +89,7 @@ impl Fixed {
             Signal::Momentum(Some(axis)) => totals.momentum[axis],
             Signal::Momentum(None) => libm::hypot(libm::hypot(x, y), z),
             Signal::Coordinate(id, coordinate) => state[self.shape.start_of(coordinate) + id],
+            Signal::Outside(signal) => self.drive.at(signal, t),
             Signal::Equations(signal) => (self.system.as_ref().zip(equations))
                 .map_or(f64::NAN, |(system, equations)| equations.signal(system.place(signal))),
         }
@@ -164,7 +172,7 @@ impl Dynamics {
         if self.forces.is_empty() {
             clear(&fixed.workers, &mut axes);
         }
-        let signal = |signal| fixed.read(signal, state, totals, equations);
+        let signal = |signal| fixed.read(signal, state, t, totals, equations);
         let (now, mut potential) = (fixed.moment(state, t, &signal, wants_potential), 0.0);
         for (index, force) in self.forces.iter_mut().enumerate() {
             potential +=
@@ -187,7 +195,7 @@ pub fn evaluate_equations(
         *value = state[fixed.shape.index_of(place)];
     }
     for (value, &signal) in inputs.iter_mut().zip(&fixed.inputs) {
-        *value = fixed.read(signal, state, totals, None);
+        *value = fixed.read(signal, state, t, totals, None);
     }
     equations.evaluate(t);
 }

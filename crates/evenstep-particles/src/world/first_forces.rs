@@ -19,7 +19,7 @@ impl World {
             return Ok(());
         }
         let (totals, equations) = (fixed.motion(&self.state), engine.dynamics.equations.as_ref());
-        let signal = |signal| fixed.read(signal, &self.state, &totals, equations);
+        let signal = |signal| fixed.read(signal, &self.state, self.time(), &totals, equations);
         let now = fixed.moment(&self.state, self.time(), &signal, true);
         for (index, (force, members)) in engine.dynamics.forces.iter_mut().zip(members).enumerate()
         {
@@ -49,7 +49,9 @@ impl World {
                 );
                 return Err(in_force(Error::new(message, remedy)));
             }
-            if !energy.is_finite() {
+            // Blocks have not run yet, and the first row will show what they make of it.
+            let waits = !fixed.driving.is_empty() && !fixed.needs[index].signals.is_empty();
+            if !energy.is_finite() && !waits {
                 let whose = culprit
                     .map(|id| format!(", for {} at {:?}", fixed.roster.describe(id), place(id)));
                 let message = format!(

@@ -11,8 +11,9 @@ use std::sync::{Mutex, PoisonError};
 
 use evenstep_core::internal::{Clock, end_tick};
 
-use evenstep_equations::Buffer;
+use evenstep_equations::{Buffer, Drive};
 
+use crate::dependence;
 use crate::error::{Error, Result, finite};
 use crate::forces::point;
 use crate::signal::{COORDINATES, Signal};
@@ -165,6 +166,30 @@ impl World {
         Signal::find(signal, &self.fixed.roster, self.fixed.system.as_ref())
     }
 
+    /// Gives the outside signals for the next steps.
+    pub fn set_drive(&mut self, drive: &Drive) {
+        let old = &self.fixed.drive;
+        let changes = |&signal: &usize| {
+            old.held[signal].to_bits() != drive.held[signal].to_bits()
+                || !(old.knots[signal].is_empty() && drive.knots[signal].is_empty())
+        };
+        if self.fixed.driving.iter().any(changes) {
+            self.forget();
+        }
+        self.fixed.drive.copy_from(drive);
+    }
+
+    /// The outside signals that the rates read.
+    pub fn driving(&self) -> &[usize] {
+        &self.fixed.driving
+    }
+
+    /// Those that a signal's value follows at once, with no step between.
+    pub fn outside_under(&self, signal: Signal) -> Vec<usize> {
+        let Fixed { needs, system, inputs, .. } = &self.fixed;
+        dependence::outside_under(signal, needs, system.as_ref(), inputs)
+    }
+
     /// As [`World::step`]. `observed` says that the energy will be read at the end.
     pub fn advance(&mut self, count: u64, observed: bool) -> Result<()> {
         let end = end_tick(self.tick, count)
@@ -209,7 +234,8 @@ impl World {
             evaluate_equations(equations, fixed, &self.state, t, &totals);
         }
         for (value, &signal) in values.iter_mut().zip(signals) {
-            *value = fixed.read(signal, &self.state, &totals, engine.dynamics.equations.as_ref());
+            *value =
+                fixed.read(signal, &self.state, t, &totals, engine.dynamics.equations.as_ref());
         }
     }
 

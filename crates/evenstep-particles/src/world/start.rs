@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use evenstep_core::internal::{Clock, Explicit, Layout};
 use evenstep_core::{Method, Time};
-use evenstep_equations::{Backend, Buffer, Coupled, ParameterNames, System};
+use evenstep_equations::{Backend, Buffer, Coupled, Drive, System};
 
 use super::World;
 use super::constraints::Constraints;
@@ -15,7 +15,7 @@ use crate::dependence::{self, Dependence};
 use crate::error::{Error, Part, Result};
 use crate::forces::Setup;
 use crate::scene::Scene;
-use crate::signal::Signal;
+use crate::signal::{Readable, Signal};
 use crate::workers::{Workers, lock};
 
 impl World {
@@ -25,8 +25,11 @@ impl World {
         let (roster, space) = (scene.roster()?, scene.space()?);
         let ((names, parameters), mut notes) = (scene.parameters()?, scene.notes(&space));
         let in_equations = |error: Error| error.part(Part::Equations);
-        let system =
-            scene.equations.as_deref().map(|text| parse_equations(text, &names)).transpose()?;
+        let system = scene
+            .equations
+            .as_deref()
+            .map(|text| System::parse(text, &names, &Readable(&roster.outside)));
+        let system = system.transpose().map_err(|problem| in_equations(problem.into()))?;
         let find = |input: &evenstep_equations::Input| {
             Signal::find(&input.name, &roster, None).map_err(|error| error.within(&input.span))
         };
@@ -107,6 +110,9 @@ impl World {
                 inputs,
                 wanted,
                 workers,
+                needs,
+                drive: Drive::held(scene.outside.iter().map(|signal| signal.1).collect()),
+                driving: read.iter().filter_map(Signal::outside).collect(),
             },
             clock,
             tick: 0,
@@ -154,9 +160,9 @@ impl World {
         let inputs: Vec<f64> = fixed
             .inputs
             .iter()
-            .map(|&input| fixed.read(input, &self.state, &totals, None))
+            .map(|&input| fixed.read(input, &self.state, self.time(), &totals, None))
             .collect();
-        let start = system.start_with_inputs(parameters, &inputs, self.time())?;
+        let start = system.start(parameters, &inputs, self.time())?;
         for (place, &value) in start.state().iter().enumerate() {
             self.state[fixed.shape.index_of(place)] = value;
         }
@@ -165,12 +171,6 @@ impl World {
         self.forget();
         Ok(())
     }
-}
-
-/// Equations that may read the particles.
-pub fn parse_equations(text: &str, parameters: &ParameterNames) -> Result<System> {
-    System::parse_with_inputs(text, parameters, &Signal::is_reserved)
-        .map_err(|problem| Error::from(problem).part(Part::Equations))
 }
 
 fn weld_note(welds: &[[u32; 2]]) -> Option<String> {

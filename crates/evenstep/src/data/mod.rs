@@ -4,7 +4,6 @@ mod chunks;
 mod edges;
 mod elements;
 mod frames;
-#[allow(dead_code, unused_imports)]
 mod log;
 mod number;
 mod obj;
@@ -19,11 +18,11 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 pub use elements::atomic_mass;
-#[allow(dead_code, unused_imports)]
 pub use log::{
-    ATTOS, Channel, Column, DateOrder, Keep, Log, LogCursor, LogFile, LogRow, Order, Selection,
-    parse_stamp, time_unit,
+    ATTOS, Column, DateOrder, Keep, Log, LogCursor, LogFile, Order, Selection, parse_stamp,
+    time_unit,
 };
+pub use text::counted;
 
 use crate::encoding::normalise;
 use crate::error::{Error, Result};

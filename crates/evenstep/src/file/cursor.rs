@@ -9,9 +9,9 @@ use super::Source;
 use super::read::parse;
 use crate::error::Error;
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 enum Step {
-    Key(&'static str),
+    Key(String),
     Item(usize),
 }
 
@@ -26,8 +26,8 @@ impl<'a> Cursor<'a> {
         Cursor { source, path: Vec::new() }
     }
 
-    pub fn key(&self, key: &'static str) -> Cursor<'a> {
-        Cursor { path: [&self.path[..], &[Step::Key(key)]].concat(), ..*self }
+    pub fn key(&self, key: &str) -> Cursor<'a> {
+        Cursor { path: [&self.path[..], &[Step::Key(key.to_owned())]].concat(), ..*self }
     }
 
     pub fn item(&self, index: usize) -> Cursor<'a> {
@@ -35,11 +35,11 @@ impl<'a> Cursor<'a> {
     }
 
     /// The last key of the path.
-    pub fn name(&self) -> &'static str {
+    pub fn name(&self) -> &str {
         self.path
             .iter()
             .rev()
-            .find_map(|step| if let Step::Key(key) = step { Some(*key) } else { None })
+            .find_map(|step| if let Step::Key(key) = step { Some(key.as_str()) } else { None })
             .unwrap_or("")
     }
 
@@ -67,9 +67,9 @@ impl<'a> Cursor<'a> {
         let root = DeValue::Table(parse(self.source).ok()?.into_inner());
         let (mut value, mut span) = (&root, None);
         for step in &self.path {
-            let next = match *step {
-                Step::Key(key) => value.get(key),
-                Step::Item(index) => value.get(index),
+            let next = match step {
+                Step::Key(key) => value.get(key.as_str()),
+                Step::Item(index) => value.get(*index),
             };
             let Some(next) = next else { break };
             (value, span) = (next.get_ref(), Some(next.span()));

@@ -10,7 +10,9 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, Deserializer, MapAccess, Visitor};
 use toml::Spanned;
 
+use super::loops::{BlockTable, InputTable, MetricTable};
 use super::particles::{ForceTable, GroupTable, SpaceTable};
+use super::several::Named;
 
 /// The newest version of the format.
 pub const VERSION: i64 = 1;
@@ -41,6 +43,15 @@ pub struct ModelFile {
     /// The forces on the particles.
     #[serde(default)]
     pub forces: Vec<ForceTable>,
+    /// Signals from logs, or from a program.
+    #[serde(default)]
+    pub inputs: Named<InputTable>,
+    /// Sensors, controllers and filters.
+    #[serde(default)]
+    pub blocks: Named<BlockTable>,
+    /// Numbers that sum up a run.
+    #[serde(default)]
+    pub metrics: Named<MetricTable>,
 }
 
 /// Any two of `dt`, `duration` and `steps` define the third.
@@ -70,6 +81,10 @@ pub struct RunTable {
     /// The signals to write, in order. Default all; for particles, every particle.
     #[schemars(with = "Vec<String>", skip_serializing)]
     pub record: Option<Vec<Spanned<String>>>,
+    /// Which of the inputs' stamps is t = 0: "first-sample", a stamp in seconds, or a date and time.
+    /// Default 0, but the first sample where stamps are dates.
+    #[schemars(with = "Scalar")]
+    pub origin: Option<Spanned<Scalar>>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -1,11 +1,15 @@
 //! The model file: its text, its keys, and how the one becomes the other.
 
 mod cursor;
+mod fingerprint;
 pub mod format;
+pub mod loops;
 pub mod particles;
 mod read;
+pub mod several;
 mod source;
 
 pub use cursor::Cursor;
-pub use read::{no_equations, parse, read};
+pub use fingerprint::{add_keys, add_numbers};
+pub use read::{no_equations, read};
 pub use source::Source;

@@ -43,7 +43,26 @@ pub fn read(source: &mut Source) -> Result<ModelFile> {
                 ));
             }
             ("forces", DeValue::Array(forces)) => {
-                forces.iter_mut().try_for_each(|force| put_under_kind(source, force))?
+                let kinds = ("force", "gravity", "lennard-jones, pair, springs and field");
+                forces.iter_mut().try_for_each(|force| put_under_kind(source, force, kinds))?
+            }
+            (name @ ("inputs" | "blocks" | "metrics"), DeValue::Array(_)) => {
+                let help = format!("write [{name}.NAME], with single brackets, above each");
+                return Err(source.error(
+                    key.span(),
+                    format!("each of the `{name}` has a name"),
+                    help,
+                ));
+            }
+            ("blocks", DeValue::Table(blocks)) => {
+                let kinds = ("block", "pid", "sensor, equations, kalman, pll and custom");
+                for (name, block) in blocks.iter_mut() {
+                    if !block.get_ref().is_table() {
+                        let help = "write [blocks.NAME] above each block's keys";
+                        return Err(source.error(name.span(), "this block has no name", help));
+                    }
+                    put_under_kind(source, block, kinds)?;
+                }
             }
             _ => {}
         }
@@ -52,15 +71,19 @@ pub fn read(source: &mut Source) -> Result<ModelFile> {
 }
 
 /// Turns `{ kind = "a", … }` into `{ a = { … } }`, which serde reads as a variant.
-fn put_under_kind<'a>(source: &Source, entry: &mut Spanned<DeValue<'a>>) -> Result<()> {
+fn put_under_kind<'a>(
+    source: &Source,
+    entry: &mut Spanned<DeValue<'a>>,
+    (what, example, others): (&str, &str, &str),
+) -> Result<()> {
     let span = entry.span();
     let kind =
         if let DeValue::Table(table) = entry.get_mut() { table.remove("kind") } else { None };
     let Some((kind_span, DeValue::String(kind))) =
         kind.map(|kind| (kind.span(), kind.into_inner()))
     else {
-        let help = r#"add a line such as kind = "gravity"; the others are lennard-jones, pair, springs and field"#;
-        return Err(source.error(span, "this force has no `kind`", help));
+        let help = format!(r#"add a line such as kind = "{example}"; the others are {others}"#);
+        return Err(source.error(span, format!("this {what} has no `kind`"), help));
     };
     let mut outer = DeTable::new();
     outer.insert(Spanned::new(kind_span, kind), entry.clone());

@@ -42,6 +42,11 @@ impl Source {
         Ok(Source { path: None, text: normalise(text.to_owned()) })
     }
 
+    /// Where a file that the model names is.
+    pub fn beside(&self, name: &Path) -> PathBuf {
+        self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new("")).join(name)
+    }
+
     pub fn place(&self, error: Error, span: Range<usize>) -> Error {
         let name = self.path.as_deref().unwrap_or(Path::new("model"));
         error.at(&name.display().to_string(), &self.text, span)

@@ -171,7 +171,12 @@ impl<'a> Run<'a> {
         let mut taken: Vec<(&Path, &str)> =
             model.map(|path| (path, "the model")).into_iter().collect();
         let data = self.simulation.model.0.scene().into_iter().flat_map(|scene| &scene.files);
-        taken.extend(data.map(|path| (path.as_path(), "a file that the model reads")));
+        let logs = self.simulation.model.0.closed.iter().flat_map(|closed| closed.files());
+        taken.extend(
+            data.map(PathBuf::as_path)
+                .chain(logs)
+                .map(|path| (path, "a file that the model reads")),
+        );
         for (index, path) in self.checkpoint.iter().chain(&self.files).enumerate() {
             let is_checkpoint = index == 0 && self.checkpoint.is_some();
             let read = resumed.filter(|_| !is_checkpoint).map(|path| (path, "the checkpoint"));

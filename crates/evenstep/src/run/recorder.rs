@@ -6,7 +6,7 @@ use super::{Energy, Progress, Run, Summary};
 use crate::checkpoint::{Checkpoint, Recorded};
 use crate::error::Result;
 use crate::output::{Sink, write_error};
-use crate::simulation::{Block, Stepped};
+use crate::simulation::{NewRows, Stepped};
 
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(60);
 /// How long rows of a slow run may wait in memory.
@@ -51,6 +51,14 @@ impl<'a> Recorder<'a> {
             time: simulation.time(),
             values: simulation.model.signals().iter().cloned().zip(simulation.values()).collect(),
             energy: self.energy,
+            metrics: simulation
+                .model
+                .metrics()
+                .into_iter()
+                .map(str::to_owned)
+                .zip(simulation.metrics())
+                .collect(),
+            dropped: simulation.dropped(),
             hash: simulation.hash(),
             backend: simulation.backend(),
             interrupted: simulation.tick() < self.run.steps,
@@ -72,7 +80,7 @@ impl<'a> Recorder<'a> {
             self.record_current_tick()?;
         }
         while self.stepped().reached() < steps {
-            let Block { rows, is_sound } = self.stepped().step_block(every, steps, with_times);
+            let NewRows { rows, is_sound } = self.stepped().step_block(every, steps, with_times);
             if !is_sound {
                 self.deliver(rows)?;
                 return Err(self.stepped().failure());

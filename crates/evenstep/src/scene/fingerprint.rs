@@ -1,25 +1,16 @@
 //! What tells one scene from another, whatever its spacing, comments and file names. Checkpoints
 //! store it, so it must not change between releases.
 
-use evenstep_equations::fingerprint;
-use toml::de::DeValue;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::SceneFile;
 use crate::data::atomic_mass;
-use crate::file::{Source, parse};
-
-/// Keys whose effect is counted through the data that they give, or that do not affect the motion.
-const LEFT_OUT: [&str; 4] = ["file", "table", "frame", "species"];
+use crate::file::{Source, add_keys, add_numbers};
 
 impl SceneFile {
     pub fn fingerprint(&self, source: &Source) -> u128 {
         let mut hasher = Xxh3Default::new();
-        for root in parse(source).iter().map(|root| root.get_ref()) {
-            for key in ["space", "particles", "forces"] {
-                root.get(key).iter().for_each(|value| add_value(&mut hasher, key, value.get_ref()));
-            }
-        }
+        add_keys(&mut hasher, source, &["space", "particles", "forces"]);
         for data in self.groups.iter().filter_map(|group| group.1.as_ref()) {
             let vectors = [Some(&data.positions), data.velocities.as_ref(), data.momenta.as_ref()];
             vectors.iter().for_each(|vectors| {
@@ -49,38 +40,4 @@ impl SceneFile {
         }
         hasher.digest128()
     }
-}
-
-fn add_numbers(hasher: &mut Xxh3Default, numbers: impl Iterator<Item = f64>) {
-    numbers.for_each(|number| hasher.update(&number.to_le_bytes()));
-    hasher.update(b";");
-}
-
-fn add_value(hasher: &mut Xxh3Default, key: &str, value: &DeValue) {
-    hasher.update(format!("{key}(").as_bytes());
-    match value {
-        DeValue::Table(table) => {
-            let mut entries: Vec<_> = table
-                .iter()
-                .map(|(key, value)| (key.get_ref().as_ref(), value.get_ref()))
-                .collect();
-            entries.sort_by_key(|entry| entry.0);
-            entries.retain(|entry| !LEFT_OUT.contains(&entry.0));
-            entries.into_iter().for_each(|(key, value)| add_value(hasher, key, value));
-        }
-        DeValue::Array(items) => {
-            items.iter().for_each(|item| add_value(hasher, key, item.get_ref()))
-        }
-        DeValue::String(text) if ["name", "groups"].contains(&key) => {
-            hasher.update(text.as_bytes())
-        }
-        DeValue::String(text) => hasher.update(fingerprint(text).as_bytes()),
-        DeValue::Integer(number) => add_numbers(
-            hasher,
-            i128::from_str_radix(number.as_str(), number.radix()).map(|n| n as f64).into_iter(),
-        ),
-        DeValue::Float(number) => add_numbers(hasher, number.as_str().parse().into_iter()),
-        other => hasher.update(&[u8::from(other.as_bool() == Some(true))]),
-    }
-    hasher.update(b")");
 }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use evenstep_equations::{ParameterNames, Problem};
 use evenstep_particles::Scene;
-use evenstep_particles::internal::{Fault, Part, TOTALS, parse_equations};
+use evenstep_particles::internal::{Fault, Part, TOTALS};
 
 use crate::data::{self, EdgeData, ParticleData};
 use crate::error::{Error, ErrorKind, Result};
@@ -44,12 +44,11 @@ impl SceneFile {
         groups: Vec<GroupTable>,
         forces: Vec<ForceTable>,
     ) -> Result<SceneFile> {
-        let folder = source.path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
         let mut scene =
             SceneFile { space, groups: Vec::new(), forces: Vec::new(), files: Vec::new() };
         let mut beside = |name: &Path| {
-            scene.files.push(folder.join(name));
-            folder.join(name)
+            scene.files.push(source.beside(name));
+            source.beside(name)
         };
         for (index, table) in groups.into_iter().enumerate() {
             let at = Cursor::new(source).key("particles").item(index);
@@ -97,13 +96,8 @@ impl SceneFile {
         Ok(scene)
     }
 
-    /// Those of the equations beside the particles, and then the particles' totals.
-    pub fn signals(
-        &self,
-        source: &Source,
-        equations: Option<&str>,
-        names: &ParameterNames,
-    ) -> Result<Vec<String>> {
+    /// The signals that the particles give.
+    pub fn totals(source: &Source, names: &ParameterNames) -> Result<[String; TOTALS.len()]> {
         if let Some((name, _)) = TOTALS.iter().find(|total| names.find(total.0).is_some()) {
             let message =
                 format!("`{name}` is defined twice: the particles give it, and it is a parameter");
@@ -112,10 +106,7 @@ impl SceneFile {
                 .key(name)
                 .error(message, "rename the parameter"));
         }
-        let system = equations.map(|text| parse_equations(text, names)).transpose();
-        let system = system.map_err(|error| self.explain(source, error.into_fault()))?;
-        let own = system.iter().flat_map(|system| system.signals().iter().cloned());
-        Ok(own.chain(TOTALS.map(|total| total.0.to_owned())).collect())
+        Ok(TOTALS.map(|total| total.0.to_owned()))
     }
 
     /// The scene at these values of the parameters.

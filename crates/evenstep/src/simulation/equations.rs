@@ -6,8 +6,8 @@ use evenstep_core::Time;
 use evenstep_core::internal::{Clock, end_tick};
 use evenstep_equations::{Engine, Observer};
 
-use super::rows::all_finite;
-use super::{Block, Stepped, canonical};
+use super::all_finite;
+use super::{NewRows, Stepped, canonical};
 use crate::error::Result;
 use crate::model::Model;
 use crate::run::Rows;
@@ -43,10 +43,10 @@ impl Equations {
         parameters: &[f64],
     ) -> Result<Equations> {
         let (contents, system) = (&model.0, model.0.system());
-        let start = contents.evaluate_start(parameters)?;
+        let start = contents.evaluate_start(parameters, &[])?;
         let engine = contents.engine(settings, dt, std::slice::from_ref(&start))?;
         let (observer, energy) = (
-            Observer::new(system, &start, settings.chosen_backend()?),
+            Observer::new(system, &start, 0, &[], settings.chosen_backend()?),
             contents.find_signal("energy"),
         );
         let watched =
@@ -148,7 +148,7 @@ impl Stepped for Equations {
         self.reached
     }
 
-    fn step_block(&mut self, every: u64, steps: u64, with_times: bool) -> Block {
+    fn step_block(&mut self, every: u64, steps: u64, with_times: bool) -> NewRows {
         let capacity = self.observer().capacity();
         let end = steps.min(self.reached + self.ticks_per_look());
         let first_row = (self.reached / every + 1).saturating_mul(every);
@@ -171,7 +171,7 @@ impl Stepped for Equations {
         if let Some(last) = good.checked_sub(1) {
             self.accept_row(last, first_row + last as u64 * every);
         }
-        Block { rows: good, is_sound: sound && bad.is_none() }
+        NewRows { rows: good, is_sound: sound && bad.is_none() }
     }
 
     fn failure(&mut self) -> crate::Error {

@@ -1,6 +1,9 @@
 //! One run of a model, stepped by its user.
 
+mod closed;
 mod equations;
+mod failures;
+mod pace;
 mod particles;
 mod rows;
 
@@ -13,12 +16,16 @@ use evenstep_particles::World;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::checkpoint::Checkpoint;
-use crate::error::{Error, ErrorKind, Result, printable};
+use crate::data::counted;
+use crate::error::{Error, Result, printable};
+use crate::loops::{EquationLoop, LoopFile, Machine, Plant};
 use crate::model::{Model, check_every};
 use crate::run::Rows;
 use crate::settings::Settings;
+use closed::Closed;
 use equations::Equations;
 pub(crate) use equations::in_signal_order;
+pub(crate) use failures::{all_finite, no_convergence, state_not_finite};
 use particles::Particles;
 
 /// About how many frames of particles are recorded, unless `every` says.
@@ -31,7 +38,7 @@ pub(crate) trait Stepped: Debug + Send + Sync {
     fn step(&mut self, count: u64) -> Result<()>;
     fn get(&self, signal: &str) -> Result<f64>;
     fn values(&self) -> Vec<f64>;
-    /// In the order that hashes and checkpoints promise.
+    /// The plant's, in the order that hashes and checkpoints promise.
     fn state(&self) -> Box<dyn Iterator<Item = f64> + '_>;
     fn set_state(&mut self, tick: u64, state: &mut dyn Iterator<Item = f64>);
 
@@ -39,9 +46,18 @@ pub(crate) trait Stepped: Debug + Send + Sync {
         None
     }
 
+    /// What runs its inputs, blocks and metrics, if it has any.
+    fn machine(&self) -> Option<&Machine> {
+        None
+    }
+
+    fn machine_mut(&mut self) -> Option<(&mut Machine, &mut dyn Plant)> {
+        None
+    }
+
     /// Steps for a few milliseconds at most, not past tick `steps`, keeping a row at each multiple
     /// of `every`. Their times may be left out unless `with_times`.
-    fn step_block(&mut self, every: u64, steps: u64, with_times: bool) -> Block;
+    fn step_block(&mut self, every: u64, steps: u64, with_times: bool) -> NewRows;
     /// Why the last block was not sound. Its rows are lost.
     fn failure(&mut self) -> Error;
     /// Makes the current tick the only row.
@@ -61,13 +77,14 @@ pub(crate) trait Stepped: Debug + Send + Sync {
     }
 }
 
-pub(crate) struct Block {
+pub(crate) struct NewRows {
     /// How many, all before any failure.
     pub rows: usize,
     pub is_sound: bool,
 }
 
-/// A model at one tick. Stepping allocates nothing, except as the lists of particles grow.
+/// A model at one tick. Stepping allocates nothing, except as the lists of particles and the
+/// histories of inputs and filters grow, and as a long log is read.
 ///
 /// ```
 /// # use evenstep::{Model, Settings};
@@ -101,10 +118,18 @@ impl Simulation {
             contents.scene().and(timing.steps).map(|steps| ((steps + FRAMES / 2) / FRAMES).max(1));
         let every = check_every(settings.every.or(contents.every).or(frames).unwrap_or(1))?;
         let mut notes: Vec<String> = timing.note.into_iter().collect();
-        let stepped: Box<dyn Stepped> = match contents.scene() {
-            None => Box::new(Equations::new(model, settings, timing.dt, &parameters)?),
-            Some(file) => {
-                Box::new(Particles::new(model, file, settings, timing.dt, &parameters, &mut notes)?)
+        contents.check_blocks(settings)?;
+        let lengths = (timing.dt, timing.steps);
+        let stepped: Box<dyn Stepped> = match (contents.scene(), &contents.closed) {
+            (Some(file), _) => {
+                Box::new(Particles::new(model, file, settings, lengths, &parameters, &mut notes)?)
+            }
+            (None, None) => Box::new(Equations::new(model, settings, timing.dt, &parameters)?),
+            (None, Some(file)) => {
+                let runs = std::slice::from_ref(&parameters);
+                let running =
+                    EquationLoop::new(model, file, settings, lengths, runs, Some(&mut notes))?;
+                Box::new(Closed::new(model, running, backend))
             }
         };
         Ok(Simulation {
@@ -146,6 +171,56 @@ impl Simulation {
         self.stepped.values()
     }
 
+    /// Sets a signal of an input that has no file, as a sample stamped now.
+    ///
+    /// Unless the input has a `delay` or a `lag`, the next step of the plant sees it. The blocks of
+    /// this tick have run, and see it at their next call.
+    pub fn set(&mut self, signal: &str, value: f64) -> Result<()> {
+        let (input, place) = self.inputs(signal)?.find_live_signal(signal)?;
+        if !value.is_finite() {
+            return Err(Error::input(
+                format!("`{signal}` cannot be set to {value}"),
+                "give it a finite value",
+            ));
+        }
+        self.push(input, None, |signal| if signal == place { value } else { f64::NAN })
+    }
+
+    /// Gives an input that has no file a whole sample, with a value for each of its signals or NaN
+    /// for one that is missing. It arrives now, or at its `stamp` plus any `delay` if that is later.
+    pub fn feed(&mut self, input: &str, stamp: Time, values: &[f64]) -> Result<()> {
+        let (number, signals) = self.inputs(input)?.find_live(input)?;
+        if values.len() != signals || values.iter().any(|value| value.is_infinite()) {
+            let help = format!(
+                "give a finite value, or NaN, for each of its {}",
+                counted(signals, "signal")
+            );
+            return Err(Error::input(format!("{values:?} is not a sample of `{input}`"), help));
+        }
+        self.push(number, Some(stamp), |signal| values[signal])
+    }
+
+    /// The value so far of each of [`Model::metrics`]. NaN is one that has had nothing to count, or a
+    /// settling time that has not come.
+    pub fn metrics(&self) -> Vec<f64> {
+        self.stepped
+            .machine()
+            .into_iter()
+            .flat_map(|machine| machine.metrics(0))
+            .map(canonical)
+            .collect()
+    }
+
+    /// What the user should be told of the samples that inputs and filters have left out so far.
+    pub fn dropped(&self) -> Vec<String> {
+        self.stepped
+            .machine()
+            .into_iter()
+            .flat_map(Machine::notes)
+            .map(|note| printable(&note))
+            .collect()
+    }
+
     /// The particles, if the model has any.
     pub fn particles(&self) -> Option<&World> {
         self.stepped.particles()
@@ -153,7 +228,9 @@ impl Simulation {
 
     /// A hash of the tick and of every bit of the state.
     pub fn hash(&self) -> String {
-        state_hash(self.tick(), self.stepped.state())
+        let of_loop =
+            self.stepped.machine().into_iter().flat_map(|machine| machine.save(0).state.all);
+        state_hash(self.tick(), self.stepped.state().chain(of_loop))
     }
 
     /// The step.
@@ -187,9 +264,30 @@ impl Simulation {
     }
 
     /// Goes to the tick of a checkpoint. It is refused, and nothing changes, if it is damaged or
-    /// comes from other equations, parameters, step or method.
+    /// comes from another model, or other data, parameters, step or method.
     pub fn restore(&mut self, checkpoint: &[u8]) -> Result<()> {
         Checkpoint::from_bytes(checkpoint)?.restore(self)
+    }
+
+    /// For finding the input that a user calls `name`.
+    fn inputs(&self, name: &str) -> Result<&LoopFile> {
+        let help = "add [inputs.NAME] with no `file`; only such a signal can be set";
+        self.model
+            .0
+            .closed
+            .as_ref()
+            .ok_or_else(|| Error::input(format!("the model has no input `{name}`"), help))
+    }
+
+    fn push(
+        &mut self,
+        input: usize,
+        stamp: Option<Time>,
+        value: impl Fn(usize) -> f64,
+    ) -> Result<()> {
+        self.stepped
+            .machine_mut()
+            .map_or(Ok(()), |(machine, plant)| machine.feed(plant, input, stamp, value))
     }
 
     pub(crate) fn clock(&self) -> &Clock {
@@ -206,15 +304,4 @@ pub(crate) fn state_hash(tick: u64, state: impl Iterator<Item = f64>) -> String 
     let mut hasher = Xxh3::with_seed(tick);
     state.for_each(|value| hasher.update(&canonical(value).to_le_bytes()));
     format!("{:016x}", hasher.digest())
-}
-
-/// `or_else` is a second remedy for a run that blew up.
-fn not_finite(name: &str, value: f64, tick: u64, t: f64, or_else: &str) -> Error {
-    let domain = "check for a division by zero, or a root or logarithm of a negative number";
-    let help = match tick {
-        0 => domain.to_owned(),
-        _ => format!("if the run blew up, use a smaller step{or_else}; else {domain}"),
-    };
-    let message = format!("`{name}` is {value} at tick {tick} (t = {t:?})");
-    Error::new(ErrorKind::NotFinite, message, help).at_tick(tick)
 }

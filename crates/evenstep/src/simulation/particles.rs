@@ -1,34 +1,36 @@
 //! A simulation of particles, which records one row at a time.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use evenstep_core::Time;
 use evenstep_core::internal::Clock;
 use evenstep_particles::World;
 use evenstep_particles::internal::{Part, Signal};
 
-use super::{Block, Stepped, canonical, not_finite};
+use super::failures::not_finite;
+use super::pace::Pace;
+use super::{NewRows, Stepped, canonical};
 use crate::error::{Error, Result};
 use crate::file::Cursor;
+use crate::loops::{Intake, Launch, Machine, Plant, Subject};
 use crate::model::Model;
 use crate::run::Rows;
 use crate::scene::{Labels, SceneFile, unplaced};
 use crate::settings::Settings;
 
-/// About how long it steps before the run looks at the wall clock.
-const LOOK: Duration = Duration::from_millis(4);
-
 #[derive(Debug)]
 pub struct Particles {
     model: Model,
     world: World,
+    /// Of any inputs, blocks and metrics.
+    machine: Option<Machine>,
     labels: Labels,
     /// Each of the model's signals, and their values in the last row.
     signals: Vec<Signal>,
     row: Vec<f64>,
     time: [f64; 1],
     energy: usize,
-    ticks_per_look: u64,
+    pace: Pace,
     failure: Option<Error>,
 }
 
@@ -37,7 +39,7 @@ impl Particles {
         model: &Model,
         file: &SceneFile,
         settings: &Settings,
-        dt: Time,
+        (dt, steps): (Time, Option<u64>),
         parameters: &[f64],
         notes: &mut Vec<String>,
     ) -> Result<Particles> {
@@ -47,7 +49,15 @@ impl Particles {
         scene =
             contents.equations.iter().fold(scene, |scene, text| scene.equations(text.get_ref()));
         scene = settings.threads.iter().fold(scene, |scene, &threads| scene.threads(threads));
-        let world = scene
+        let mut intake = None;
+        if let Some(closed) = &contents.closed {
+            let logs = Intake::new(closed, source, Clock::new(contents.start, dt)?, parameters)?;
+            logs.check(closed, source, steps, notes)?;
+            scene = scene
+                .outside(closed.held.iter().cloned().zip(logs.first_values(closed)?).collect());
+            intake = Some((closed, [logs]));
+        }
+        let mut world = scene
             .start_time(contents.start)
             .backend(settings.chosen_backend()?)
             .start(contents.chosen_method(settings), dt)
@@ -64,6 +74,21 @@ impl Particles {
                 .map_err(|error| Cursor::new(source).key("run").key("record").place(error.into()))
         };
         let signals: Vec<Signal> = model.signals().iter().map(find).collect::<Result<_>>()?;
+        let mut machine = None;
+        if let Some((file, intakes)) = &intake {
+            let (slots, subject) =
+                (vec![[parameters, &[dt.to_f64()]].concat()], Subject::Particles(&world));
+            let launch = Launch {
+                model,
+                file,
+                settings,
+                intakes,
+                parameters: &[parameters.to_vec()],
+                slots,
+                subject,
+            };
+            machine.insert(Machine::new(launch, true)?).begin(&mut world)?;
+        }
         Ok(Particles {
             model: model.clone(),
             world,
@@ -72,9 +97,18 @@ impl Particles {
             time: [0.0],
             energy: contents.signal("energy")?,
             signals,
-            ticks_per_look: 1,
+            pace: Pace::default(),
+            machine,
             failure: None,
         })
+    }
+
+    /// `observed` says that the energy will be read at the end.
+    fn advance(&mut self, count: u64, observed: bool) -> Result<()> {
+        match &mut self.machine {
+            Some(machine) => machine.advance(&mut self.world, count, None),
+            None => Ok(self.world.advance(count, observed)?),
+        }
     }
 }
 
@@ -94,7 +128,7 @@ impl Stepped for Particles {
     }
 
     fn step(&mut self, count: u64) -> Result<()> {
-        Ok(self.world.step(count)?)
+        self.advance(count, false)
     }
 
     fn get(&self, signal: &str) -> Result<f64> {
@@ -119,23 +153,25 @@ impl Stepped for Particles {
         Some(&self.world)
     }
 
-    fn step_block(&mut self, every: u64, steps: u64, _: bool) -> Block {
+    fn machine(&self) -> Option<&Machine> {
+        self.machine.as_ref()
+    }
+
+    fn machine_mut(&mut self) -> Option<(&mut Machine, &mut dyn Plant)> {
+        Some((self.machine.as_mut()?, &mut self.world))
+    }
+
+    fn step_block(&mut self, every: u64, steps: u64, _: bool) -> NewRows {
         let (tick, began) = (self.tick(), Instant::now());
         let next_row = (tick / every + 1).saturating_mul(every);
-        let end = next_row.min(steps).min(tick + self.ticks_per_look);
-        let mut outcome =
-            self.world.advance(end - tick, end == next_row || end == steps).map_err(Error::from);
-        // Only when the run looks up depends on this, never what it computes.
-        match began.elapsed() {
-            took if took > 2 * LOOK => self.ticks_per_look = (end - tick).div_ceil(2),
-            took if took < LOOK => self.ticks_per_look = self.ticks_per_look.max(2 * (end - tick)),
-            _ => {}
-        }
+        let end = next_row.min(steps).min(tick + self.pace.ticks());
+        let mut outcome = self.advance(end - tick, end == next_row || end == steps);
+        self.pace.learn(end - tick, began);
         if end == next_row {
             outcome = outcome.and_then(|()| self.observe_tick());
         }
         self.failure = outcome.err();
-        Block {
+        NewRows {
             rows: usize::from(end == next_row && self.failure.is_none()),
             is_sound: self.failure.is_none(),
         }
@@ -153,8 +189,8 @@ impl Stepped for Particles {
             Some(&signal) => Err(not_finite(
                 &self.model.signals()[signal],
                 self.row[signal],
+                self.clock(),
                 self.tick(),
-                self.time[0],
                 "",
             )),
             None => Ok(()),

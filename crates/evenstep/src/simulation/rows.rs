@@ -2,9 +2,10 @@
 
 use std::sync::PoisonError;
 
+use super::Stepped;
 use super::equations::Equations;
-use super::{Stepped, not_finite};
-use crate::error::{Error, ErrorKind};
+use super::failures::{OR_STIFF, all_finite, no_convergence, not_finite};
+use crate::error::Error;
 
 impl Equations {
     /// Steps the engine from the sound tick, and fills a row of the observer after each step.
@@ -74,7 +75,7 @@ impl Equations {
         }
         self.rewind();
         if let Err(stalled) = self.engine.advance(self.tick, 1) {
-            error = self.no_convergence(tick, stalled.worst_state);
+            error = no_convergence(&self.model, self.clock(), tick, stalled.worst_state);
         }
         self.rewind();
         error
@@ -84,27 +85,6 @@ impl Equations {
     pub(super) fn not_finite(&mut self, tick: u64, row: usize, signal: usize) -> Error {
         let place = self.model.0.system().place(signal);
         let value = self.observer().signal(place)[row];
-        let (name, t) = (&self.model.signals()[signal], self.clock().time_at(tick));
-        not_finite(name, value, tick, t, ", or radau3 for a stiff model")
+        not_finite(&self.model.signals()[signal], value, self.clock(), tick, OR_STIFF)
     }
-
-    fn no_convergence(&self, tick: u64, place: usize) -> Error {
-        let system = self.model.0.system();
-        let signal = (0..self.state.len()).find(|&signal| system.place(signal) == place);
-        let message = format!(
-            "Newton's method did not converge for `{}` in the step to tick {tick} (t = {:?})",
-            system.signals()[signal.unwrap_or_default()],
-            self.clock().time_at(tick)
-        );
-        let help = "use a smaller step, which a sudden change in the motion needs; if a force \
-                    jumps, as with `sign`, no step may do: smooth it, or use an explicit method";
-        Error::new(ErrorKind::NoConvergence, message, help).at_tick(tick)
-    }
-}
-
-pub(super) fn all_finite(values: &[f64]) -> bool {
-    // With no early exit, this vectorises. A word's top bit is set if its exponent is all ones.
-    const ONE_IN_EXPONENT: u64 = 1 << 52;
-    let carried = |value: &f64| value.abs().to_bits() + ONE_IN_EXPONENT;
-    values.iter().map(carried).fold(0, |all, word| all | word) >> 63 == 0
 }

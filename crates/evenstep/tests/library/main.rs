@@ -1,16 +1,23 @@
 //! The library as its users meet it. One test program, because each one is slow to link.
 
 mod bad_input;
+mod blocks;
 mod cases;
 mod checkpoints;
+mod filters;
+mod inputs;
 mod language;
+mod loops_refused;
+mod loops_same_bits;
 mod methods;
+mod metrics;
 mod particles;
 mod particles_refused;
 mod published;
 mod same_bits;
 
-use evenstep::{Backend, Method, Model, Settings, Simulation, Time};
+use evenstep::{Backend, Method, Model, Settings, Simulation, Time, Trajectory};
+use tempfile::TempDir;
 
 fn model_text(parameters: &str, equations: &str) -> String {
     format!("[parameters]\n{parameters}\n[system]\nequations = \"\"\"\n{equations}\n\"\"\"\n")
@@ -18,6 +25,31 @@ fn model_text(parameters: &str, equations: &str) -> String {
 
 fn model(parameters: &str, equations: &str) -> Model {
     Model::parse(&model_text(parameters, equations)).unwrap()
+}
+
+fn example(name: &str) -> String {
+    std::fs::read_to_string(format!("{}/../../examples/{name}.toml", env!("CARGO_MANIFEST_DIR")))
+        .unwrap()
+}
+
+fn run(text: &str) -> Trajectory {
+    Model::parse(text).unwrap().run(&Settings::new()).unwrap()
+}
+
+/// A model, with files of these names and contents beside it.
+fn with_files(text: &str, files: &[(&str, &str)]) -> (evenstep::Result<Model>, TempDir) {
+    let folder = TempDir::new().unwrap();
+    for (name, contents) in files.iter().chain(&[("model.toml", text)]) {
+        std::fs::write(folder.path().join(name), contents).unwrap();
+    }
+    (Model::load(folder.path().join("model.toml")), folder)
+}
+
+#[track_caller]
+fn assert_all_near(values: &[f64], expected: &[f64], tolerance: f64) {
+    let is_near = values.len() == expected.len()
+        && values.iter().zip(expected).all(|(a, b)| (a - b).abs() <= tolerance);
+    assert!(is_near, "{values:?} are not within {tolerance} of {expected:?}");
 }
 
 fn time(text: &str) -> Time {

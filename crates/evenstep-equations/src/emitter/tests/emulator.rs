@@ -168,6 +168,8 @@ impl Machine {
             "Vand" => bitwise(lane, |x, y| x & y),
             "Vor" => bitwise(lane, |x, y| x | y),
             "Vxor" => bitwise(lane, |x, y| x ^ y),
+            "Vpaddq" => bitwise(lane, u64::wrapping_add),
+            "Vpmuludq" => bitwise(lane, |x, y| (x & 0xffff_ffff) * (y & 0xffff_ffff)),
             "Vpsllq" => f64::from_bits(b[lane].to_bits() << immediate),
             "Vpsrlq" => f64::from_bits(b[lane].to_bits() >> immediate),
             "Vblendv" => {

@@ -1,0 +1,152 @@
+//! The PID's arithmetic, with no branch on a value, so that it can be recorded as well as computed.
+//! A part that is absent costs nothing, and leaves its memory alone.
+
+use evenstep_core::internal::{Comparison, Real};
+
+#[derive(Clone, Debug)]
+pub struct Law<R> {
+    pub kp: R,
+    pub ki: Option<R>,
+    pub derivative: Option<Derivative<R>>,
+    pub period: R,
+    /// Of the setpoint, in the proportional and the derivative terms.
+    pub weights: Option<[R; 2]>,
+    pub limits: Option<Limits<R>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Derivative<R> {
+    pub gain: R,
+    pub filter: Option<R>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits<R> {
+    pub low: R,
+    pub high: R,
+    pub scheme: Scheme<R>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Scheme<R> {
+    Limited,
+    Clamping,
+    BackCalculation(R),
+}
+
+pub struct Signals<R> {
+    pub setpoint: R,
+    pub measurement: R,
+    pub feed_forward: Option<R>,
+    /// A condition, and the output for as long as it is not 0.
+    pub manual: Option<[R; 2]>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Memory<R> {
+    pub integral: R,
+    derivative: R,
+    /// What the derivative is of, at the last call.
+    differenced: R,
+    /// The last, kept only where there is a manual mode.
+    output: R,
+    /// Each 0 or 1.
+    has_run: R,
+    was_manual: R,
+}
+
+impl<R> Memory<R> {
+    pub const LENGTH: usize = 6;
+
+    /// Checkpoints keep this order.
+    pub fn to_array(self) -> [R; 6] {
+        [
+            self.integral,
+            self.derivative,
+            self.differenced,
+            self.output,
+            self.has_run,
+            self.was_manual,
+        ]
+    }
+
+    pub fn from_array(
+        [integral, derivative, differenced, output, has_run, was_manual]: [R; 6],
+    ) -> Self {
+        Memory { integral, derivative, differenced, output, has_run, was_manual }
+    }
+}
+
+impl<R: Real> Law<R> {
+    pub fn update(&self, memory: &mut Memory<R>, signals: Signals<R>) -> R {
+        let Signals { setpoint, measurement, feed_forward, manual } = signals;
+        let (zero, one) = (self.period.constant(0.0), self.period.constant(1.0));
+        let error = setpoint - measurement;
+        // All but the integral.
+        let mut others =
+            self.kp * self.weights.map_or(error, |[weight, _]| weight * setpoint - measurement);
+        if let Some(Derivative { gain, filter }) = self.derivative {
+            let differenced =
+                self.weights.map_or(measurement, |[_, weight]| measurement - weight * setpoint);
+            let raw = (differenced - memory.differenced) * (memory.has_run / self.period);
+            memory.derivative = filter.map_or(raw, |filter| {
+                let span = self.period + filter;
+                filter / span * memory.derivative + self.period / span * raw
+            });
+            (memory.differenced, memory.has_run) = (differenced, one);
+            others = others - gain * memory.derivative;
+        }
+        others = feed_forward.map_or(others, |term| others + term);
+
+        // With no gain, the integral still holds the offset that a transfer from manual leaves.
+        let has_integral = self.ki.is_some() || manual.is_some();
+        if let Some(ki) = self.ki {
+            memory.integral = self.integrate(memory.integral, ki * self.period * error, others);
+        }
+        let automatic = if has_integral { others + memory.integral } else { others };
+        let limited = |x| self.limits.map_or(x, |limits| clamp(x, limits.low, limits.high));
+        let Some([condition, given]) = manual else { return limited(automatic) };
+
+        let (is_automatic, resumes) =
+            (condition.compare(Comparison::Equal, zero), zero.less(memory.was_manual));
+        let output = limited(is_automatic.select(resumes.select(memory.output, automatic), given))
+            .bit_or(condition.compare(Comparison::Unordered, condition));
+        let tracking = output - others;
+        memory.integral = is_automatic.select(resumes.select(tracking, memory.integral), tracking);
+        (memory.output, memory.was_manual) = (output, is_automatic.select(zero, one));
+        output
+    }
+
+    fn integrate(&self, before: R, change: R, others: R) -> R {
+        let (grown, zero) = (before + change, before.constant(0.0));
+        let Some(Limits { low, high, scheme }) = self.limits else { return grown };
+        match scheme {
+            Scheme::Limited => {
+                let floor = lesser(lesser(before, zero), low - others);
+                clamp(grown, floor, greater(greater(before, zero), high - others))
+            }
+            Scheme::Clamping => {
+                let rising = high.less(others + grown).bit_and(zero.less(change));
+                let falling = (others + grown).less(low).bit_and(change.less(zero));
+                rising.bit_or(falling).select(before, grown)
+            }
+            Scheme::BackCalculation(time) => {
+                let cut_off = others + grown - clamp(others + grown, low, high);
+                grown - self.period / time * cut_off
+            }
+        }
+    }
+}
+
+/// Each of these keeps a NaN in its first argument.
+fn lesser<R: Real>(a: R, b: R) -> R {
+    b.less(a).select(b, a)
+}
+
+fn greater<R: Real>(a: R, b: R) -> R {
+    a.less(b).select(b, a)
+}
+
+fn clamp<R: Real>(x: R, low: R, high: R) -> R {
+    lesser(greater(x, low), high)
+}

@@ -1,0 +1,182 @@
+//! Functions of a system's state with their slopes, for a filter.
+
+use super::runner::Runner;
+use crate::backend::Backend;
+use crate::circuit::{Circuit, stores_of, varies};
+use crate::graph::{Graph, Node, Op, Plan, Symbol, reads};
+use crate::kernel::Lanes;
+use crate::law::{Law, Leaf};
+use crate::problem::Result;
+use crate::system::System;
+use crate::tape::Place;
+
+/// States are in the order of the signals, not of the layout.
+#[derive(Clone, Debug)]
+pub struct Linearised {
+    graph: Graph,
+    /// The values, then the slopes.
+    plan: Plan,
+    states: usize,
+    /// The value and the state of each slope that can be nonzero.
+    pattern: Vec<(usize, usize)>,
+    /// The outside signals that it reads, and the input that stands for each.
+    signals: Vec<String>,
+    inputs: Vec<u32>,
+}
+
+impl System {
+    pub fn linearised_rates(&self) -> Result<Linearised> {
+        let (mut graph, arrangement) = (self.graph.clone(), &self.arrangement);
+        let rate =
+            |&place: &usize| graph.mul(arrangement.factors[place], arrangement.varying[place]);
+        let rates = arrangement.places.iter().map(rate).collect();
+        Linearised::new(self, graph, rates, Vec::new())
+    }
+
+    pub fn linearised_signals(&self, signals: &[usize]) -> Result<Linearised> {
+        let mut graph = self.graph.clone();
+        let roots = signals.iter().map(|&signal| self.node(&mut graph, signal)).collect();
+        Linearised::new(self, graph, roots, Vec::new())
+    }
+
+    /// Of expressions, in which the system's signals hide all outside ones but those listed with each.
+    pub fn linearised_laws(&self, laws: &[(&Law, &[String])]) -> Result<Linearised> {
+        let (mut graph, mut others) = (self.graph.clone(), Vec::<String>::new());
+        let mut roots = Vec::new();
+        for (law, outside) in laws {
+            roots.push(graph.import(&law.graph, law.plan.roots()[0], |graph, symbol| {
+                let Leaf::Signal(name) = law.leaf(symbol) else { return graph.symbol(symbol) };
+                match self.signals().iter().position(|own| own == name) {
+                    Some(own) if !outside.iter().any(|other| other == name) => {
+                        self.node(graph, own)
+                    }
+                    _ => {
+                        others.push(name.to_owned());
+                        graph.symbol(Symbol::Input((self.inputs().len() + others.len() - 1) as u32))
+                    }
+                }
+            }));
+        }
+        Linearised::new(self, graph, roots, others)
+    }
+
+    fn node(&self, graph: &mut Graph, signal: usize) -> Node {
+        match signal.checked_sub(self.layout().states) {
+            Some(definition) => self.definitions.roots()[definition],
+            None => graph.symbol(Symbol::State(signal as u32)),
+        }
+    }
+}
+
+impl Linearised {
+    /// `others` name the inputs that follow the system's own.
+    fn new(
+        system: &System,
+        mut graph: Graph,
+        mut roots: Vec<Node>,
+        others: Vec<String>,
+    ) -> Result<Linearised> {
+        let input = |symbol| if let Symbol::Input(input) = symbol { Some(input) } else { None };
+        let inputs: Vec<u32> =
+            graph.symbols(&roots, reads::STATE).into_iter().filter_map(input).collect();
+        let names: Vec<&String> =
+            system.inputs().iter().map(|input| &input.name).chain(&others).collect();
+        let gradients = graph
+            .gradients(&roots, reads::STATE, |_, op| matches!(op, Op::Symbol(Symbol::State(_))));
+        let mut pattern = Vec::new();
+        for (row, gradient) in gradients.into_iter().enumerate() {
+            for (variable, slope) in gradient {
+                if let Op::Symbol(Symbol::State(state)) = graph.op(variable) {
+                    pattern.push((row, state as usize));
+                    roots.push(slope);
+                }
+            }
+        }
+        graph.check_size(&(0..0))?;
+        Ok(Linearised {
+            plan: graph.plan(roots),
+            graph,
+            states: system.layout().states,
+            pattern,
+            signals: inputs.iter().map(|&input| names[input as usize].clone()).collect(),
+            inputs,
+        })
+    }
+
+    /// The outside signals that it reads. One may be listed twice.
+    pub fn signals(&self) -> &[String] {
+        &self.signals
+    }
+
+    /// Whether a value has a slope by any state.
+    pub fn has_slopes(&self, value: usize) -> bool {
+        self.pattern.iter().any(|entry| entry.0 == value)
+    }
+
+    pub fn compile(&self, parameters: &[f64], backend: Backend) -> Evaluator {
+        let (circuit, states) = (Circuit::default(), self.states);
+        let slots = circuit.load_all(Place::Input, parameters.len(), varies::NEVER);
+        let given =
+            circuit.load_all(Place::Input, 1 + 2 * states + self.inputs.len(), varies::WITH_STATE);
+        let values = self.graph.evaluate(&self.plan, given[0], |symbol| match symbol {
+            Symbol::Parameter(index) => slots[index as usize],
+            Symbol::Time => given[0],
+            Symbol::State(state) => given[1 + state as usize],
+            Symbol::Initial(state) => given[1 + states + state as usize],
+            Symbol::Input(input) => {
+                given[1
+                    + 2 * states
+                    + self.inputs.iter().take_while(|&&other| other != input).count()]
+            }
+            Symbol::Highest(_) => unreachable!("the equations are solved for these"),
+        });
+        let routine = circuit.routine(&stores_of(Place::Output, &values), 0).0;
+        Evaluator {
+            runner: Runner::new(&routine, Lanes::One, 1, backend, &[parameters.to_vec()]),
+            given: vec![0.0; given.len()],
+            results: vec![0.0; values.len()],
+            pattern: self.pattern.clone(),
+            states,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Evaluator {
+    runner: Runner,
+    /// The time, the state, the initial state and the signals.
+    given: Vec<f64>,
+    results: Vec<f64>,
+    pattern: Vec<(usize, usize)>,
+    states: usize,
+}
+
+impl Evaluator {
+    pub fn set_initial(&mut self, state: &[f64]) {
+        self.given[1 + self.states..][..self.states].copy_from_slice(state);
+    }
+
+    /// As [`Linearised::signals`] lists them.
+    pub fn signals_mut(&mut self) -> &mut [f64] {
+        &mut self.given[1 + 2 * self.states..]
+    }
+
+    /// The values.
+    pub fn evaluate(&mut self, t: f64, state: &[f64]) -> &[f64] {
+        self.given[0] = t;
+        self.given[1..][..self.states].copy_from_slice(state);
+        self.runner.run(0, &self.given, &mut self.results, 1);
+        self.values()
+    }
+
+    /// The last values.
+    pub fn values(&self) -> &[f64] {
+        &self.results[..self.results.len() - self.pattern.len()]
+    }
+
+    /// Each slope of the last values that can be nonzero, after the value and the state that it joins.
+    pub fn slopes(&self) -> impl Iterator<Item = (usize, usize, f64)> {
+        let slopes = &self.results[self.results.len() - self.pattern.len()..];
+        self.pattern.iter().zip(slopes).map(|(&(value, state), &slope)| (value, state, slope))
+    }
+}

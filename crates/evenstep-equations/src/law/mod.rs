@@ -1,0 +1,147 @@
+//! Values with no derivatives: one expression of signals, or a block's definitions with their memory.
+
+mod definitions;
+
+use evenstep_core::internal::Real;
+
+use crate::formula::ParameterNames;
+use crate::graph::{Builder, Graph, Node, Op, Plan, Symbol, reads};
+use crate::inputs::{Externals, Input, Inputs};
+use crate::problem::Result;
+use crate::syntax::parse_expression;
+use definitions::Meanings;
+
+/// Something that a law reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Leaf<'a> {
+    Parameter(usize),
+    Time,
+    Signal(&'a str),
+    /// What an outside signal's `previous` is at the first call, where nothing says.
+    Starting(&'a str),
+    /// 0 at the first call, and then 1.
+    HasRun,
+    /// One of [`Law::remembered`], as the last call left it.
+    Memory(usize),
+}
+
+#[derive(Clone, Debug)]
+pub struct Law {
+    pub(crate) graph: Graph,
+    pub(crate) plan: Plan,
+    names: Vec<String>,
+    remembered: Vec<String>,
+    inputs: Inputs,
+    /// The signals under some `diff`.
+    differentiated: Vec<Input>,
+}
+
+impl Law {
+    pub fn number(value: f64) -> Law {
+        let mut builder = Builder::default();
+        let root = builder.graph.number(value);
+        Law::new(builder, vec![root], Vec::new(), Inputs::default())
+    }
+
+    /// The `externals` hide parameters.
+    pub fn expression(
+        text: &str,
+        parameters: &ParameterNames,
+        externals: &dyn Externals,
+    ) -> Result<Law> {
+        let (terms, mut builder) = (parse_expression(text)?, Builder::default());
+        let mut meanings = Meanings::new(parameters, externals);
+        meanings.find_inputs(&terms);
+        builder.announce(&terms, &meanings)?;
+        let root = builder.build(&terms, &meanings)?;
+        Ok(Law::new(builder, vec![root], Vec::new(), meanings.inputs))
+    }
+
+    fn new(builder: Builder, roots: Vec<Node>, names: Vec<String>, inputs: Inputs) -> Law {
+        let under_diff = builder.graph.reachable(&builder.differentiated(), reads::STATE);
+        let differentiated =
+            under_diff.into_iter().filter_map(|node| match builder.graph.op(node) {
+                Op::Symbol(Symbol::Input(input)) => Some(inputs.all()[input as usize].clone()),
+                _ => None,
+            });
+        Law {
+            differentiated: differentiated.collect(),
+            plan: builder.graph.plan(roots),
+            graph: builder.graph,
+            names,
+            remembered: Vec::new(),
+            inputs,
+        }
+    }
+
+    /// Of the definitions, as they are written.
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// The definitions and outside signals whose values a call leaves for the next.
+    pub fn remembered(&self) -> &[String] {
+        &self.remembered
+    }
+
+    /// The outside signals that it names.
+    pub fn inputs(&self) -> &[Input] {
+        self.inputs.all()
+    }
+
+    /// Those that stand under a `diff`, which takes each to be independent of the others.
+    pub fn differentiated(&self) -> &[Input] {
+        &self.differentiated
+    }
+
+    /// What some of the values read.
+    pub fn leaves(&self, values: std::ops::Range<usize>) -> Vec<Leaf<'_>> {
+        let leaf = |node| {
+            if let Op::Symbol(symbol) = self.graph.op(node) {
+                Some(self.leaf(symbol))
+            } else {
+                None
+            }
+        };
+        self.graph
+            .reachable(&self.plan.roots()[values], reads::ANYTHING)
+            .into_iter()
+            .filter_map(leaf)
+            .collect()
+    }
+
+    /// Some of the values. `any` is any value of the right kind.
+    pub fn values<R: Real>(
+        &self,
+        values: std::ops::Range<usize>,
+        any: R,
+        leaf: impl Fn(Leaf) -> R,
+    ) -> Vec<R> {
+        let evaluate = |plan| self.graph.evaluate(plan, any, |symbol| leaf(self.leaf(symbol)));
+        match &self.plan.roots()[values] {
+            all if all.len() == self.plan.roots().len() => evaluate(&self.plan),
+            some => evaluate(&self.graph.plan(some.to_vec())),
+        }
+    }
+
+    /// The value of an expression, if it reads parameters alone.
+    pub fn fixed(&self, parameters: &[f64]) -> Option<f64> {
+        let parameter = |leaf: Leaf| {
+            if let Leaf::Parameter(index) = leaf { parameters[index] } else { f64::NAN }
+        };
+        self.graph.is_fixed(self.plan.roots()[0]).then(|| self.values(0..1, 0.0, parameter)[0])
+    }
+
+    pub(crate) fn leaf(&self, symbol: Symbol) -> Leaf<'_> {
+        let name = |input: u32| self.inputs()[input as usize].name.as_str();
+        match symbol {
+            Symbol::Parameter(index) => Leaf::Parameter(index as usize),
+            Symbol::Time => Leaf::Time,
+            Symbol::Input(input) => Leaf::Signal(name(input)),
+            Symbol::Initial(input) => Leaf::Starting(name(input)),
+            Symbol::State(0) => Leaf::HasRun,
+            Symbol::State(slot) => Leaf::Memory(slot as usize - 1),
+            Symbol::Highest(_) => unreachable!("a law has no derivatives"),
+        }
+    }
+}

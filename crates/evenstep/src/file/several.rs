@@ -1,0 +1,90 @@
+//! Values that a key may give one of, or several.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fmt;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::Deserialize;
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
+use toml::Spanned;
+
+use super::format::Scalar;
+
+/// A table's entries, in the order in which they are written.
+#[derive(Debug)]
+pub struct Named<T>(pub Vec<(String, T)>);
+
+impl<T> Default for Named<T> {
+    fn default() -> Self {
+        Named(Vec::new())
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Named<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut entries =
+            Vec::from_iter(BTreeMap::<Spanned<String>, T>::deserialize(deserializer)?);
+        entries.sort_by_key(|entry| entry.0.span().start);
+        Ok(Named(entries.into_iter().map(|(name, value)| (name.into_inner(), value)).collect()))
+    }
+}
+
+impl<T: JsonSchema> JsonSchema for Named<T> {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> Cow<'static, str> {
+        BTreeMap::<String, T>::schema_name()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        BTreeMap::<String, T>::json_schema(generator)
+    }
+}
+
+#[derive(Debug, JsonSchema)]
+#[schemars(untagged, inline)]
+pub enum Several {
+    One(Scalar),
+    List(Vec<Scalar>),
+    Named(Named<Scalar>),
+}
+
+struct SeveralVisitor;
+
+impl<'de> Visitor<'de> for SeveralVisitor {
+    type Value = Several;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a number or a string, or several")
+    }
+
+    fn visit_f64<E>(self, value: f64) -> Result<Several, E> {
+        Ok(Several::One(Scalar::Number(value)))
+    }
+
+    fn visit_i64<E: de::Error>(self, value: i64) -> Result<Several, E> {
+        self.visit_f64(value as f64)
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Several, E> {
+        Ok(Several::One(Scalar::Text(text.to_owned())))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Several, A::Error> {
+        Vec::deserialize(SeqAccessDeserializer::new(list)).map(Several::List)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Several, A::Error> {
+        Named::deserialize(MapAccessDeserializer::new(table)).map(Several::Named)
+    }
+}
+
+impl<'de> Deserialize<'de> for Several {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Several, D::Error> {
+        deserializer.deserialize_any(SeveralVisitor)
+    }
+}

@@ -1,0 +1,207 @@
+//! The kinds of block. Each reads its table once, and lays out its stages for every run.
+
+mod custom;
+mod equations;
+mod kalman;
+mod pid;
+mod pll;
+mod sensor;
+
+use std::fmt::Debug;
+use std::ops::Range;
+
+use evenstep_core::Time;
+use evenstep_equations::ParameterNames;
+
+use super::inputs::{InputFile, PLL_OUTPUTS};
+use super::plan::{Cadence, Planner, Stage, Turn};
+use super::reader::{Reader, signals_of, time};
+use crate::error::Result;
+use crate::file::Cursor;
+use crate::file::format::Scalar;
+use crate::file::loops::BlockTable;
+pub use custom::{Block, Supplied};
+pub use sensor::Tap;
+
+trait Kind: Debug + Send + Sync {
+    fn plan<'m>(&'m self, block: &Placed<'m>, planner: &mut Planner<'m>) -> Result<()>;
+}
+
+#[derive(Debug)]
+pub struct BlockFile {
+    pub name: String,
+    /// With the key that gives it.
+    period: Option<(Time, &'static str)>,
+    /// Its places among the held signals.
+    pub outputs: Range<usize>,
+    kind: Box<dyn Kind>,
+    pub is_sensor: bool,
+    pub is_custom: bool,
+}
+
+/// A block in one run's schedule.
+struct Placed<'m> {
+    at: Cursor<'m>,
+    cadence: Cadence,
+    period: f64,
+    /// Its outputs' names, and their cells.
+    names: &'m [String],
+    cells: Range<usize>,
+}
+
+impl<'m> Placed<'m> {
+    /// A stage at the block's own rate, which gives its outputs once it has what it `needs`.
+    fn stage(&self, needs: Vec<String>) -> Stage<'m> {
+        Stage {
+            gives: self.names.to_vec(),
+            needs,
+            ..Stage::new(&self.at, Turn::InOrder, self.cadence)
+        }
+    }
+}
+
+/// Something whose samples a filter can fuse.
+pub struct Source {
+    name: String,
+    /// Its number among the inputs, unless it is a sensor.
+    input: Option<usize>,
+    signals: Range<usize>,
+}
+
+pub fn sources(inputs: &[InputFile], blocks: &[(String, BlockTable, Range<usize>)]) -> Vec<Source> {
+    let inputs = (0..).zip(inputs).map(|(number, input)| Source {
+        name: input.name.clone(),
+        input: Some(number),
+        signals: input.signals.clone(),
+    });
+    let sensors = blocks.iter().filter(|block| matches!(block.1, BlockTable::Sensor(_)));
+    inputs
+        .chain(sensors.map(|(name, _, signals)| Source {
+            name: name.clone(),
+            input: None,
+            signals: signals.clone(),
+        }))
+        .collect()
+}
+
+/// The names of the signals of the block that stands `at`.
+pub fn outputs(
+    at: &Cursor,
+    table: &BlockTable,
+    parameters: &ParameterNames,
+) -> Result<Vec<String>> {
+    match table {
+        BlockTable::Pid(_) => Ok(vec![at.name().to_owned()]),
+        BlockTable::Sensor(table) => signals_of(at, &at.key("signal"), &sensor::parts(at, table)?),
+        BlockTable::Equations(table) => equations::outputs(at, table, parameters),
+        BlockTable::Kalman(table) => kalman::outputs(at, table, parameters),
+        BlockTable::Pll(_) => Ok(PLL_OUTPUTS.map(|part| format!("{}.{part}", at.name())).to_vec()),
+        BlockTable::Custom(table) => signals_of(
+            at,
+            &at.key("outputs"),
+            table.outputs.as_deref().unwrap_or(&[at.name().to_owned()]),
+        ),
+    }
+}
+
+impl BlockFile {
+    /// Tells the `inputs` what it asks of them.
+    pub fn read(
+        at: &Cursor,
+        table: &BlockTable,
+        outputs: Range<usize>,
+        reader: &Reader,
+        sources: &[Source],
+        inputs: &mut [InputFile],
+    ) -> Result<BlockFile> {
+        let kind: Box<dyn Kind> = match table {
+            BlockTable::Pid(table) => Box::new(pid::Pid::read(at, table, reader)?),
+            BlockTable::Sensor(table) => Box::new(sensor::Sensor::read(at, table, reader)?),
+            BlockTable::Equations(table) => {
+                Box::new(equations::Equations::read(at, table, reader)?)
+            }
+            BlockTable::Kalman(table) => {
+                Box::new(kalman::Kalman::read(at, table, reader, sources, inputs)?)
+            }
+            BlockTable::Pll(table) => Box::new(pll::Pll::read(at, table, inputs)?),
+            BlockTable::Custom(table) => Box::new(custom::Custom::read(at, table, reader)?),
+        };
+        Ok(BlockFile {
+            name: at.name().to_owned(),
+            period: read_period(at, table.rate_and_period())?,
+            outputs,
+            kind,
+            is_sensor: matches!(table, BlockTable::Sensor(_)),
+            is_custom: matches!(table, BlockTable::Custom(_)),
+        })
+    }
+
+    pub fn plan<'m>(&'m self, planner: &mut Planner<'m>) -> Result<()> {
+        let (at, dt) = (planner.root.key("blocks").key(&self.name), planner.timeline.clock.dt());
+        let ticks = match self.period {
+            None => 1,
+            Some((period, key)) => {
+                match period.in_steps_of(dt).map_err(|error| at.key(key).place(error.into()))? {
+                    (ticks, true) => ticks,
+                    _ => return Err(misfit(&at.key(key), period, dt, &planner.file.blocks)),
+                }
+            }
+        };
+        let block = Placed {
+            at,
+            cadence: Cadence::every(ticks),
+            period: self.period.map_or(dt, |period| period.0).to_f64(),
+            names: &planner.file.held[self.outputs.clone()],
+            cells: planner.held_cells(&self.outputs),
+        };
+        self.kind.plan(&block, planner)
+    }
+}
+
+fn read_period(at: &Cursor, given: [&Option<Scalar>; 2]) -> Result<Option<(Time, &'static str)>> {
+    let (key, value) = match given {
+        [None, None] => return Ok(None),
+        [Some(_), Some(_)] => {
+            return Err(at
+                .key("period")
+                .error("this block has both a rate and a period", "keep one"));
+        }
+        [Some(rate @ Scalar::Text(text)), _] if text.trim().to_lowercase().ends_with("hz") => {
+            ("rate", rate)
+        }
+        [Some(_), _] => {
+            return Err(at.key("rate").error(
+                "a rate needs its unit",
+                r#"write it like rate = "100 Hz"; a time goes under `period`"#,
+            ));
+        }
+        [_, Some(period)] => ("period", period),
+    };
+    match time(&at.key(key), value)? {
+        period if period.is_positive() => Ok(Some((period, key))),
+        _ => Err(at
+            .key(key)
+            .error(format!("the {key} is not positive"), "leave it out to run at every tick")),
+    }
+}
+
+/// Suggests a step that fits every block: a whole part of `dt`, unless that is needlessly short.
+fn misfit(at: &Cursor, period: Time, dt: Time, blocks: &[BlockFile]) -> crate::Error {
+    let mut periods = blocks.iter().filter_map(|block| block.period).map(|period| period.0);
+    let fitting = periods.try_fold(period, Time::common_measure).and_then(|common| {
+        let (part, longest) =
+            (common.common_measure(dt)?, common.divided_by(common.in_steps_of(dt)?.0)?);
+        Ok(if 4.0 * part.to_f64() >= longest.to_f64() { part } else { longest })
+    });
+    let help = match fitting.map(|step| (step, step.to_fraction())) {
+        Ok((step, (1, rate))) => {
+            format!(r#"use dt = "{rate} Hz" ({step}), which fits every block"#)
+        }
+        Ok((step, _)) => format!(r#"use dt = "{step}", which fits every block"#),
+        Err(_) => "give the blocks rates that have a common multiple".to_owned(),
+    };
+    at.error(
+        format!("this block's period of {period} is not a whole number of steps of {dt}"),
+        help,
+    )
+}

@@ -1,0 +1,143 @@
+//! One input in one run: its signals at each tick.
+
+use std::sync::Arc;
+
+use evenstep_core::Time;
+use evenstep_equations::Cells;
+
+use super::InputFile;
+use super::arrivals::Arrivals;
+use super::lines::Lines;
+use crate::data::{Log, counted};
+use crate::error::Result;
+use crate::loops::saved::Saved;
+use crate::loops::timeline::{FAR, Stamp, Timeline, tick_from};
+
+#[derive(Debug)]
+enum Between {
+    /// The stamp of each signal's value.
+    Held(Vec<Stamp>),
+    Linear(Box<Lines>),
+}
+
+#[derive(Debug)]
+pub struct Feed {
+    /// Absent where the signals are read ahead, and nothing else takes the samples.
+    arrivals: Option<Arrivals>,
+    between: Between,
+    values: Vec<f64>,
+    /// How many samples came too late to change the signals.
+    stale: usize,
+}
+
+impl Feed {
+    pub fn new(
+        input: &InputFile,
+        log: Option<&Arc<Log>>,
+        timeline: Timeline,
+        before: &[f64],
+    ) -> Result<Feed> {
+        let ahead = log.filter(|_| input.reads_ahead() && input.is_linear());
+        let between = match &input.linear {
+            Some(linear) => Between::Linear(Box::new(Lines::new(linear, ahead, timeline, before)?)),
+            None => Between::Held(vec![-FAR; before.len()]),
+        };
+        let arrivals =
+            (ahead.is_none() || input.is_fused).then(|| Arrivals::new(input, log, timeline));
+        Ok(Feed { arrivals: arrivals.transpose()?, between, values: before.to_vec(), stale: 0 })
+    }
+
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    /// Writes its signals to a run's cells from `first`, and what its PLL has found from `tracked`.
+    pub fn show(&self, cells: &mut Cells, run: usize, first: usize, tracked: Option<usize>) {
+        cells.write(run, first, &self.values);
+        if let Some((first, outputs)) =
+            tracked.zip(self.arrivals.as_ref().and_then(Arrivals::pll_outputs))
+        {
+            cells.write(run, first, &outputs);
+        }
+    }
+
+    /// The first tick from `tick` on at which it has something to take in.
+    #[inline]
+    pub fn next_tick(&self, tick: u64) -> u64 {
+        match (&self.between, &self.arrivals) {
+            (Between::Held(_), Some(arrivals)) => tick_from(arrivals.next()).max(tick),
+            _ => tick,
+        }
+    }
+
+    /// Brings the signals to `tick`, and shows `listen` each sample that has arrived.
+    pub fn take_in(&mut self, tick: u64, mut listen: impl FnMut(Stamp, &[f64])) -> Result<()> {
+        if let Some(arrivals) = &mut self.arrivals {
+            arrivals.take(tick, |stamp, sample| {
+                let is_of_use = match &mut self.between {
+                    Between::Held(stamps) => hold(stamps, &mut self.values, stamp, sample),
+                    Between::Linear(lines) => lines.receive(tick, stamp, sample),
+                };
+                self.stale += usize::from(!is_of_use);
+                listen(stamp, sample);
+            })?;
+        }
+        match &mut self.between {
+            Between::Linear(lines) => lines.move_to(tick, &mut self.values),
+            Between::Held(_) => Ok(()),
+        }
+    }
+
+    /// For an input with no file, a sample with the `value` of each signal. A NaN is a missing one.
+    pub fn push(&mut self, tick: u64, stamp: Option<Time>, value: impl Fn(usize) -> f64) {
+        self.arrivals.iter_mut().for_each(|arrivals| arrivals.push(tick, stamp, &value));
+    }
+
+    /// Adds the times and values of a linear signal through the step from `tick`.
+    pub fn knots(&self, signal: usize, tick: u64, knots: &mut Vec<[f64; 2]>) {
+        if let Between::Linear(lines) = &self.between {
+            lines.knots(signal, tick, knots);
+        }
+    }
+
+    /// A filter has its own history, and its own count.
+    pub fn note(&self, input: &InputFile) -> Option<String> {
+        let (name, count) = (&input.name, counted(self.stale, "sample"));
+        (self.stale > 0 && !input.is_fused)
+            .then(|| format!("`{name}` dropped {count} older than one that it had already"))
+    }
+
+    pub fn save(&self, saved: &mut Saved) {
+        saved.state.put(self.values.iter().copied());
+        self.arrivals.iter().for_each(|arrivals| arrivals.save(&mut saved.state));
+        match &self.between {
+            Between::Held(stamps) => stamps.iter().for_each(|&stamp| saved.state.put_stamp(stamp)),
+            Between::Linear(lines) => lines.save(&mut saved.state),
+        }
+        saved.tallies.put_count(self.stale);
+    }
+
+    pub fn restore(&mut self, saved: &mut Saved) -> Option<()> {
+        saved.state.fill(&mut self.values)?;
+        self.arrivals.iter_mut().try_for_each(|arrivals| arrivals.restore(&mut saved.state))?;
+        match &mut self.between {
+            Between::Held(stamps) => stamps
+                .iter_mut()
+                .try_for_each(|stamp| saved.state.take_stamp().map(|taken| *stamp = taken))?,
+            Between::Linear(lines) => lines.restore(&mut saved.state)?,
+        }
+        self.stale = saved.tallies.take_count()?;
+        Some(())
+    }
+}
+
+/// Each signal takes the sample unless it has a newer one. Says whether any did.
+fn hold(stamps: &mut [Stamp], values: &mut [f64], stamp: Stamp, sample: &[f64]) -> bool {
+    let mut is_taken = false;
+    for ((newest, value), &new) in stamps.iter_mut().zip(values).zip(sample) {
+        if stamp >= *newest && !new.is_nan() {
+            (*newest, *value, is_taken) = (stamp, new, true);
+        }
+    }
+    is_taken
+}

@@ -1,0 +1,185 @@
+//! The straight lines between an input's samples.
+
+use std::sync::Arc;
+
+use evenstep_control::History;
+
+use super::Linear;
+use super::arrivals::cursor_at;
+use crate::data::{Log, LogCursor, Order};
+use crate::error::Result;
+use crate::loops::saved::Numbers;
+use crate::loops::timeline::{FAR, Stamp, Timeline, stamp_of};
+
+#[derive(Debug)]
+struct Track {
+    /// The samples that the present step needs, and any later ones that have come.
+    history: History<Stamp>,
+    turn: Option<f64>,
+    /// The value before the first sample.
+    before: f64,
+}
+
+/// Reads some signals of a log ahead of their stamps.
+#[derive(Debug)]
+struct Reader {
+    cursor: LogCursor,
+    signals: Vec<usize>,
+    /// The stamps of the last sample that it has read, and of the last that there is.
+    reached: Stamp,
+    last: Stamp,
+}
+
+#[derive(Debug)]
+pub struct Lines {
+    tracks: Vec<Track>,
+    lag: Stamp,
+    timeline: Timeline,
+    log: Option<Arc<Log>>,
+    readers: Vec<Reader>,
+}
+
+fn empty_history() -> History<Stamp> {
+    History::new(4).expect("four samples fit in memory")
+}
+
+impl Track {
+    /// Says whether the sample is of any use from `needed` on.
+    fn push(&mut self, stamp: Stamp, value: f64, needed: Stamp) -> bool {
+        let is_stale = self
+            .history
+            .samples()
+            .next()
+            .is_some_and(|(oldest, _)| stamp < oldest && oldest <= needed);
+        self.history.make_room();
+        self.history.push(stamp, value);
+        self.history.forget_before(needed);
+        value.is_nan() || !is_stale
+    }
+
+    /// Just before and just after a stamp.
+    fn sides(&self, stamp: Stamp) -> [f64; 2] {
+        self.history.sides(stamp, self.turn).map(|value| value.unwrap_or(self.before))
+    }
+}
+
+impl Lines {
+    /// With `ahead`, it reads that log for itself. Else it is given samples as they arrive.
+    pub fn new(
+        linear: &Linear,
+        ahead: Option<&Arc<Log>>,
+        timeline: Timeline,
+        before: &[f64],
+    ) -> Result<Lines> {
+        let track = |(&turn, &before)| Track { history: empty_history(), turn, before };
+        let mut readers = Vec::new();
+        if let Some(log) = ahead {
+            // A signal with gaps reads for itself, so that no others pile up while it looks for its next sample.
+            let (gappy, whole): (Vec<usize>, Vec<usize>) =
+                (0..before.len()).partition(|&signal| log.channels[signal].has_gaps);
+            for signals in gappy
+                .into_iter()
+                .map(|signal| vec![signal])
+                .chain([whole])
+                .filter(|signals| !signals.is_empty())
+            {
+                let last = timeline.of_logged(log.channels[signals[0]].last_stamp);
+                readers.push(Reader {
+                    cursor: LogCursor::new(log, Order::Stamp)?,
+                    signals,
+                    reached: -2 * FAR,
+                    last,
+                });
+            }
+        }
+        Ok(Lines {
+            tracks: linear.turns.iter().zip(before).map(track).collect(),
+            lag: linear.lag.map_or(0, |lag| timeline.length(lag)),
+            timeline,
+            log: ahead.cloned(),
+            readers,
+        })
+    }
+
+    /// Takes a sample that arrives at `tick`. Says whether it is of any use.
+    pub fn receive(&mut self, tick: u64, stamp: Stamp, values: &[f64]) -> bool {
+        let needed = stamp_of(tick) - self.lag;
+        self.log.is_some()
+            || self
+                .tracks
+                .iter_mut()
+                .zip(values)
+                .fold(true, |all, (track, &value)| all & track.push(stamp, value, needed))
+    }
+
+    /// Gives the signals at `tick`, and gets ready for the step from there.
+    pub fn move_to(&mut self, tick: u64, values: &mut [f64]) -> Result<()> {
+        let [from, to] = [tick, tick + 1].map(|tick| stamp_of(tick) - self.lag);
+        for Reader { cursor, signals, reached, last } in &mut self.readers {
+            while let Some(row) = cursor.peek().filter(|_| *reached < to) {
+                let stamp = self.timeline.of_logged(row.stamp);
+                if stamp > *last {
+                    *reached = FAR;
+                    break;
+                }
+                if !row.values[signals[0]].is_nan() {
+                    signals.iter().for_each(|&signal| {
+                        _ = self.tracks[signal].push(stamp, row.values[signal], from)
+                    });
+                    *reached = stamp;
+                }
+                cursor.advance()?;
+            }
+        }
+        for (track, value) in self.tracks.iter_mut().zip(values) {
+            track.history.forget_before(from);
+            *value = track.sides(from)[1];
+        }
+        Ok(())
+    }
+
+    /// A signal's times and values through the step from `tick`.
+    pub fn knots(&self, signal: usize, tick: u64, knots: &mut Vec<[f64; 2]>) {
+        let (track, [from, to]) =
+            (&self.tracks[signal], [tick, tick + 1].map(|tick| stamp_of(tick) - self.lag));
+        let time = |stamp| self.timeline.time(stamp + self.lag);
+        knots.push([time(from), track.sides(from)[1]]);
+        for (stamp, _) in track
+            .history
+            .samples()
+            .skip_while(|sample| sample.0 <= from)
+            .take_while(|sample| sample.0 < to)
+        {
+            knots.extend(track.sides(stamp).map(|value| [time(stamp), value]));
+        }
+        knots.push([time(to), track.sides(to)[0]]);
+    }
+
+    pub fn save(&self, saved: &mut Numbers) {
+        for track in &self.tracks {
+            saved.put_count(track.history.samples().len());
+            for (stamp, value) in track.history.samples() {
+                saved.put_stamp(stamp);
+                saved.put([value]);
+            }
+        }
+        for reader in &self.readers {
+            saved.put_count(reader.cursor.position() as usize);
+            saved.put_stamp(reader.reached);
+        }
+    }
+
+    pub fn restore(&mut self, saved: &mut Numbers) -> Option<()> {
+        for track in &mut self.tracks {
+            track.history = empty_history();
+            for _ in 0..saved.take_count()? {
+                track.push(saved.take_stamp()?, saved.take(1)?[0], -2 * FAR);
+            }
+        }
+        for reader in &mut self.readers {
+            reader.cursor = cursor_at(self.log.as_ref()?, Order::Stamp, saved.take_count()?)?;
+            reader.reached = saved.take_stamp()?;
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,281 @@
+//! The file of an input: which columns and rows it takes.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use evenstep_equations::{Externals, Law, Leaf, ParameterNames, check_name};
+
+use crate::data::{Column, DateOrder, Keep, Log, LogFile, Selection, time_unit};
+use crate::error::Result;
+use crate::file::Cursor;
+use crate::file::format::Scalar;
+use crate::file::loops::{DateOrderName, InputTable};
+use crate::file::several::Several;
+
+#[derive(Debug)]
+pub struct Logged {
+    pub path: PathBuf,
+    file: LogFile,
+    time: Vec<usize>,
+    arrival: Vec<usize>,
+    unit: Option<i128>,
+    date_order: Option<DateOrder>,
+    values: Vec<usize>,
+    /// The condition, and the columns of the time and then of its inputs.
+    keep: Option<(Law, Vec<usize>)>,
+    /// The last scan, and the bits of the parameters that the condition read for it.
+    scanned: Mutex<Option<(Vec<u64>, Arc<Log>)>>,
+}
+
+/// What `keep` can read.
+struct RowNames<'a> {
+    owner: &'a str,
+    parts: &'a [String],
+    values: &'a [usize],
+    file: &'a LogFile,
+    parameters: &'a ParameterNames,
+}
+
+impl RowNames<'_> {
+    fn column(&self, name: &str) -> Option<usize> {
+        let part =
+            name.strip_prefix(self.owner).and_then(|rest| rest.strip_prefix('.')).unwrap_or(name);
+        let in_header = || {
+            self.file
+                .find(&Column::Name(name.to_owned()))
+                .ok()
+                .filter(|_| self.parameters.find(name).is_none())
+        };
+        self.parts
+            .iter()
+            .position(|known| known == part)
+            .map(|part| self.values[part])
+            .or_else(in_header)
+    }
+}
+
+impl Externals for RowNames<'_> {
+    fn contains(&self, name: &str) -> bool {
+        name == "row" || self.column(name).is_some()
+    }
+
+    fn known(&self) -> Vec<String> {
+        let headings = self.file.numeric_columns(&[]).into_iter().filter_map(|column| column.1);
+        headings.chain(self.parts.iter().cloned()).chain(["row".to_owned()]).collect()
+    }
+}
+
+impl Logged {
+    /// With the names of the input's signals.
+    pub fn read(
+        at: &Cursor,
+        name: &Path,
+        table: &InputTable,
+        parameters: &ParameterNames,
+    ) -> Result<(Logged, Vec<String>)> {
+        let path = at.source.beside(name);
+        let (time, arrival) = (
+            stamp_columns(&at.key("time"), &table.time)?,
+            stamp_columns(&at.key("arrival"), &table.arrival)?,
+        );
+        let wanted = value_columns(at, table)?;
+        let hints = time.iter().chain(&arrival).chain(wanted.iter().map(|wanted| &wanted.1));
+        let hints: Vec<String> = hints
+            .filter_map(
+                |(_, column)| {
+                    if let Column::Name(name) = column { Some(name.clone()) } else { None }
+                },
+            )
+            .collect();
+        let file = LogFile::open(&path, &hints).map_err(|error| at.key("file").place(error))?;
+        let find =
+            |(at, column): &(Cursor, Column)| file.find(column).map_err(|error| at.place(error));
+        let time =
+            if time.is_empty() { vec![0] } else { time.iter().map(find).collect::<Result<_>>()? };
+        let arrival: Vec<usize> = arrival.iter().map(find).collect::<Result<_>>()?;
+        let (parts, values) = match wanted.is_empty() && table.columns.is_none() {
+            true => all_columns(at, &file, &[&time[..], &arrival].concat())?,
+            false => wanted
+                .iter()
+                .map(|(part, column)| Ok((part.clone(), find(column)?)))
+                .collect::<Result<_>>()?,
+        };
+        let names =
+            RowNames { owner: at.name(), parts: &parts, values: &values, file: &file, parameters };
+        let keep =
+            table.keep.as_ref().map(|text| Law::expression(text, parameters, &names)).transpose();
+        let keep = keep.map_err(|problem| at.key("keep").problem(problem))?.map(|law| {
+            let columns =
+                law.inputs().iter().map(|input| names.column(&input.name).unwrap_or(time[0]));
+            let columns = [time[0]].into_iter().chain(columns).collect();
+            (law, columns)
+        });
+        let unit = table.time_unit.as_ref().map(|unit| {
+            time_unit(unit).ok_or_else(|| {
+                at.key("time_unit").error(
+                    format!("unknown unit `{unit}`"),
+                    "the units are s, ms, us, ns, min and h",
+                )
+            })
+        });
+        let date_order = table.date_order.map(|order| match order {
+            DateOrderName::DayFirst => DateOrder::DayFirst,
+            DateOrderName::MonthFirst => DateOrder::MonthFirst,
+        });
+        let logged = Logged {
+            path,
+            file,
+            time,
+            arrival,
+            unit: unit.transpose()?,
+            date_order,
+            values,
+            keep,
+            scanned: Mutex::new(None),
+        };
+        if logged.parameters_read().next().is_none() {
+            logged.log(at, &[])?;
+        }
+        Ok((logged, parts))
+    }
+
+    pub fn has_arrivals(&self) -> bool {
+        !self.arrival.is_empty()
+    }
+
+    /// The header's, for one of the input's signals.
+    pub fn unit(&self, signal: usize) -> Option<&str> {
+        self.file.unit(self.values[signal])
+    }
+
+    fn parameters_read(&self) -> impl Iterator<Item = usize> {
+        let leaves = self.keep.iter().flat_map(|keep| keep.0.leaves(0..1));
+        leaves.filter_map(|leaf| if let Leaf::Parameter(index) = leaf { Some(index) } else { None })
+    }
+
+    /// The rows that count at these values of the parameters.
+    pub fn log(&self, at: &Cursor, parameters: &[f64]) -> Result<Arc<Log>> {
+        let key: Vec<u64> =
+            self.parameters_read().map(|index| parameters[index].to_bits()).collect();
+        let mut scanned = self.scanned.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, log)) = scanned.as_ref().filter(|scanned| scanned.0 == key) {
+            return Ok(Arc::clone(log));
+        }
+        let selection = Selection {
+            time: self.time.clone(),
+            arrival: self.arrival.clone(),
+            unit: self.unit,
+            date_order: self.date_order,
+            values: self.values.clone(),
+            keep: self
+                .keep
+                .as_ref()
+                .map(|(law, columns)| keep(law.clone(), columns, parameters.to_vec())),
+        };
+        let log = Arc::new(self.file.scan(selection).map_err(|error| at.key("file").place(error))?);
+        *scanned = Some((key, Arc::clone(&log)));
+        Ok(log)
+    }
+}
+
+/// A row whose condition is NaN, as when a cell is missing, is not kept.
+fn keep(law: Law, columns: &[usize], parameters: Vec<f64>) -> Keep {
+    let test = move |row: u64, cells: &[f64]| {
+        let leaf = |leaf: Leaf| match leaf {
+            Leaf::Parameter(index) => parameters[index],
+            Leaf::Signal("row") => row as f64,
+            Leaf::Signal(name) => {
+                cells[1 + law.inputs().iter().take_while(|input| input.name != name).count()]
+            }
+            _ => cells[0],
+        };
+        law.values(0..1, 0.0, leaf)[0].abs() > 0.0
+    };
+    Keep { columns: columns.to_vec(), test: Arc::new(test) }
+}
+
+type Placed<'a> = (Cursor<'a>, Column);
+
+fn column<'a>(at: Cursor<'a>, value: &Scalar) -> Result<Placed<'a>> {
+    match value {
+        Scalar::Text(name) => Ok((at, Column::Name(name.clone()))),
+        &Scalar::Number(number) if number >= 1.0 && number.fract() == 0.0 => {
+            Ok((at, Column::Number(number as usize)))
+        }
+        Scalar::Number(number) => Err(at.error(
+            format!("there is no column {number}"),
+            "give a column's name, or its number counted from 1",
+        )),
+    }
+}
+
+fn stamp_columns<'a>(at: &Cursor<'a>, value: &Option<Several>) -> Result<Vec<Placed<'a>>> {
+    match value {
+        None => Ok(Vec::new()),
+        Some(Several::One(one)) => Ok(vec![column(at.clone(), one)?]),
+        Some(Several::List(two)) if matches!(two.len(), 1 | 2) => {
+            two.iter().enumerate().map(|(index, one)| column(at.item(index), one)).collect()
+        }
+        Some(_) => Err(at.error(
+            "a stamp is one column, or two",
+            r#"write one like "t", or a date and a time like ["date", "time"]"#,
+        )),
+    }
+}
+
+/// Each with the name of its signal.
+fn value_columns<'a>(at: &Cursor<'a>, table: &InputTable) -> Result<Vec<(String, Placed<'a>)>> {
+    let all = at.key("columns");
+    let misshapen = || {
+        all.error(
+            "each of the `columns` needs a name",
+            r#"write them like { lat = "Latitude", lon = 3 }, or one as column = 2"#,
+        )
+    };
+    match (&table.column, &table.columns) {
+        (Some(one), _) => Ok(vec![(at.name().to_owned(), column(at.key("column"), one)?)]),
+        (_, Some(Several::Named(named))) => named
+            .0
+            .iter()
+            .map(|(name, value)| Ok((name.clone(), column(all.key(name), value)?)))
+            .collect(),
+        (_, Some(Several::List(names))) => (names.iter().enumerate())
+            .map(|(index, value)| match value {
+                Scalar::Text(name) => {
+                    Ok((signal_name(name).ok_or_else(misshapen)?, column(all.item(index), value)?))
+                }
+                Scalar::Number(_) => Err(misshapen()),
+            })
+            .collect(),
+        (_, Some(Several::One(_))) => Err(misshapen()),
+        (None, None) => Ok(Vec::new()),
+    }
+}
+
+/// For an input that names none. A lone one is the input's own signal.
+fn all_columns(at: &Cursor, file: &LogFile, stamps: &[usize]) -> Result<(Vec<String>, Vec<usize>)> {
+    let (mut parts, mut values) = (Vec::<String>::new(), Vec::new());
+    for (column, heading) in file.numeric_columns(stamps) {
+        let name = heading.as_deref().and_then(signal_name).filter(|name| !parts.contains(name));
+        parts.push(name.unwrap_or_else(|| format!("column{}", column + 1)));
+        values.push(column);
+    }
+    match &mut parts[..] {
+        [] => {
+            return Err(at.key("file").error(
+                "the file has no column of numbers beside its stamps",
+                "check `time`, or name one with `column`",
+            ));
+        }
+        [only] => at.name().clone_into(only),
+        _ => {}
+    }
+    Ok((parts, values))
+}
+
+/// `Heater 1` as `Heater_1`.
+fn signal_name(heading: &str) -> Option<String> {
+    let words =
+        heading.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+    Some(words.collect::<Vec<_>>().join("_")).filter(|name| check_name(name).is_ok())
+}

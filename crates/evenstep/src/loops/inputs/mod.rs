@@ -1,0 +1,198 @@
+//! An input as the model file gives it.
+
+mod arrivals;
+mod feed;
+mod intake;
+mod lines;
+mod logged;
+
+use std::ops::Range;
+use std::path::Path;
+
+use evenstep_core::Time;
+use evenstep_equations::{Law, ParameterNames};
+
+use super::reader::{constant, for_parts, length, signals_of};
+use crate::error::{Error, Result};
+use crate::file::Cursor;
+use crate::file::format::Scalar;
+use crate::file::loops::{AngleUnit, InputTable, Interpolation};
+use crate::file::several::Several;
+pub use arrivals::{PLL_OUTPUTS, cursor_at};
+pub use feed::Feed;
+pub use intake::{Intake, Origin};
+use logged::Logged;
+
+#[derive(Debug)]
+pub struct InputFile {
+    pub name: String,
+    /// Its places among the held signals.
+    pub signals: Range<usize>,
+    logged: Option<Logged>,
+    /// By signal.
+    defaults: Vec<Option<Law>>,
+    delay: Option<Time>,
+    linear: Option<Linear>,
+    pub tracking: Option<Tracking>,
+    /// Whether a filter takes its samples.
+    pub is_fused: bool,
+}
+
+#[derive(Debug)]
+struct Linear {
+    lag: Option<Time>,
+    /// By signal, the whole turn of one that is an angle.
+    turns: Vec<Option<f64>>,
+}
+
+/// What a PLL block asks of its source.
+#[derive(Clone, Copy, Debug)]
+pub struct Tracking {
+    pub memory: Time,
+    pub corrects: bool,
+}
+
+impl InputFile {
+    /// Adds its signals to `held`.
+    pub fn read(
+        at: &Cursor,
+        table: InputTable,
+        parameters: &ParameterNames,
+        held: &mut Vec<String>,
+    ) -> Result<InputFile> {
+        if table.column.is_some() && table.columns.is_some() {
+            return Err(at
+                .key("columns")
+                .error("this input has both `column` and `columns`", "keep one"));
+        }
+        if table.delay.is_some() && table.arrival.is_some() {
+            return Err(at
+                .key("delay")
+                .error("this input has both `delay` and `arrival`", "keep one"));
+        }
+        let (logged, parts) = match &table.file {
+            Some(file) => Logged::read(at, file, &table, parameters)
+                .map(|(logged, parts)| (Some(logged), parts))?,
+            None => (None, live_parts(at, &table)?),
+        };
+        let first = held.len();
+        held.extend(signals_of(at, &at.key("columns"), &parts)?);
+        Ok(InputFile {
+            name: at.name().to_owned(),
+            signals: first..held.len(),
+            defaults: for_parts(
+                &at.key("default"),
+                table.default.as_ref(),
+                &parts,
+                |at, value| constant(at, value, parameters),
+            )?,
+            delay: length(at, "delay", &table.delay)?.filter(|delay| delay.is_positive()),
+            linear: Linear::read(at, &table, &parts, logged.as_ref())?,
+            logged,
+            tracking: None,
+            is_fused: false,
+        })
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        self.logged.as_ref().map(|logged| logged.path.as_path())
+    }
+
+    /// Whether its samples come with times of arrival of their own.
+    pub fn has_arrivals(&self) -> bool {
+        self.logged.as_ref().is_none_or(Logged::has_arrivals)
+    }
+
+    pub fn is_corrected(&self) -> bool {
+        self.tracking.is_some_and(|tracking| tracking.corrects)
+    }
+
+    pub fn is_linear(&self) -> bool {
+        self.linear.is_some()
+    }
+
+    /// Whether one of its signals moves on straight lines, with no wrap.
+    pub fn is_continuous(&self, signal: usize) -> bool {
+        self.linear.as_ref().is_some_and(|linear| linear.turns[signal].is_none())
+    }
+
+    /// Whether each sample can be had before its stamp.
+    fn reads_ahead(&self) -> bool {
+        !self.has_arrivals() && self.delay.is_none()
+    }
+
+    pub fn check_lag(&self, at: &Cursor) -> Result<()> {
+        if self.linear.as_ref().is_some_and(|linear| linear.lag.is_none()) && !self.reads_ahead() {
+            let message = "linear interpolation needs the next sample, which has not arrived yet";
+            let help =
+                r#"add a line such as lag = "200 ms": the delay plus the time between samples"#;
+            return Err(at.key("interpolation").error(message, help));
+        }
+        Ok(())
+    }
+}
+
+impl Linear {
+    fn read(
+        at: &Cursor,
+        table: &InputTable,
+        parts: &[String],
+        logged: Option<&Logged>,
+    ) -> Result<Option<Linear>> {
+        let mut turns = vec![None; parts.len()];
+        for (index, name) in table.angles.iter().enumerate() {
+            let unknown = || {
+                at.key("angles").item(index).place(Error::unknown(
+                    "signal",
+                    name,
+                    parts.iter().map(String::as_str),
+                ))
+            };
+            let part = parts.iter().position(|part| part == name).ok_or_else(unknown)?;
+            let is_headed_degrees = logged
+                .and_then(|logged| logged.unit(part))
+                .is_some_and(|unit| unit.to_lowercase().starts_with("deg") || unit == "°");
+            let is_degrees =
+                table.angle_unit.map_or(is_headed_degrees, |unit| unit == AngleUnit::Deg);
+            turns[part] = Some(if is_degrees { 360.0 } else { std::f64::consts::TAU });
+        }
+        match (table.interpolation, length(at, "lag", &table.lag)?) {
+            (Interpolation::Linear, lag) => Ok(Some(Linear { lag, turns })),
+            (Interpolation::Hold, None) => Ok(None),
+            (Interpolation::Hold, Some(_)) => Err(at.key("lag").error(
+                "a held input has no `lag`",
+                r#"add interpolation = "linear", or use `delay`"#,
+            )),
+        }
+    }
+}
+
+/// The names of the signals of an input with no file.
+fn live_parts(at: &Cursor, table: &InputTable) -> Result<Vec<String>> {
+    let of_files = [
+        ("time", table.time.is_some()),
+        ("time_unit", table.time_unit.is_some()),
+        ("date_order", table.date_order.is_some()),
+        ("column", table.column.is_some()),
+        ("arrival", table.arrival.is_some()),
+        ("keep", table.keep.is_some()),
+    ];
+    let needs_file = |key: &str| {
+        at.key(key).error(
+            format!("`{key}` needs a file, and this input has none"),
+            r#"add a line such as file = "log.csv""#,
+        )
+    };
+    if let Some((key, _)) = of_files.iter().find(|key| key.1) {
+        return Err(needs_file(key));
+    }
+    let name =
+        |value: &Scalar| if let Scalar::Text(name) = value { Some(name.clone()) } else { None };
+    match &table.columns {
+        None => Ok(vec![at.name().to_owned()]),
+        Some(Several::List(names)) => {
+            names.iter().map(name).collect::<Option<_>>().ok_or_else(|| needs_file("columns"))
+        }
+        Some(_) => Err(needs_file("columns")),
+    }
+}

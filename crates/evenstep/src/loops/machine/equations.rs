@@ -1,0 +1,149 @@
+//! A loop around equations, in one run or in many.
+
+use evenstep_core::Time;
+use evenstep_core::internal::Clock;
+use evenstep_equations::{Drive, Engine, Program, Source, Start};
+
+use super::{Machine, Plant};
+use crate::error::Result;
+use crate::loops::{Intake, Launch, LoopFile, Subject};
+use crate::model::Model;
+use crate::settings::Settings;
+use crate::simulation::{all_finite, no_convergence, state_not_finite};
+
+/// The kernel of a recorded step.
+const STEP: usize = 0;
+
+#[derive(Debug)]
+pub struct EquationLoop {
+    pub machine: Machine,
+    pub plant: EquationPlant,
+    pub starts: Vec<Start>,
+}
+
+/// Its states are in the machine's cells.
+#[derive(Debug)]
+pub struct EquationPlant {
+    model: Model,
+    clock: Clock,
+    /// Where the step is not recorded.
+    engine: Option<Engine>,
+    runs: usize,
+    is_checked: bool,
+    /// A state before some steps, and after.
+    before: Vec<f64>,
+    after: Vec<f64>,
+}
+
+impl EquationLoop {
+    /// One run for each list of parameters. With a place for `notes` there is one run, which stops when
+    /// it fails. `steps` is its last tick.
+    pub fn new(
+        model: &Model,
+        file: &LoopFile,
+        settings: &Settings,
+        (dt, steps): (Time, Option<u64>),
+        parameters: &[Vec<f64>],
+        notes: Option<&mut Vec<String>>,
+    ) -> Result<EquationLoop> {
+        let (contents, system, is_checked) = (&model.0, model.0.system(), notes.is_some());
+        let (clock, read, mut unsaid) =
+            (Clock::new(contents.start, dt)?, contents.held_read_by(system), Vec::new());
+        let notes = notes.unwrap_or(&mut unsaid);
+        let (mut intakes, mut starts) = (Vec::new(), Vec::new());
+        for parameters in parameters {
+            let intake = Intake::new(file, &contents.source, clock, parameters)?;
+            intake.check(file, &contents.source, steps, notes)?;
+            let first = intake.first_values(file)?;
+            starts.push(contents.evaluate_start(
+                parameters,
+                &read.iter().map(|&signal| first[signal]).collect::<Vec<_>>(),
+            )?);
+            intakes.push(intake);
+        }
+        let moves_in_step = |source: &Source| matches!(*source, Source::Input(input) if file.is_linear(read[input]));
+        let method = contents.checked_method(settings)?;
+        let is_recorded =
+            system.can_record(method) && !system.sources(None).iter().any(moves_in_step);
+        let engine = (!is_recorded).then(|| contents.engine(settings, dt, &starts)).transpose()?;
+        let slots = starts.iter().map(|start| [start.slots(), &[dt.to_f64()]].concat()).collect();
+        let subject = Subject::Equations(system, is_recorded.then_some(method));
+        let mut machine = Machine::new(
+            Launch { model, file, settings, intakes: &intakes, parameters, slots, subject },
+            is_checked,
+        )?;
+        let [before, after] = [0; 2].map(|_| vec![0.0; system.layout().states]);
+        let mut plant = EquationPlant {
+            model: model.clone(),
+            clock,
+            engine,
+            runs: starts.len(),
+            is_checked,
+            before,
+            after,
+        };
+        machine.begin(&mut plant)?;
+        Ok(EquationLoop { machine, plant, starts })
+    }
+
+    /// Of a single run, in layout order.
+    pub fn set_state(&mut self, tick: u64, state: &[f64]) {
+        self.plant.before.copy_from_slice(state);
+        self.plant.rewind(&mut self.machine.program, tick);
+    }
+
+    /// The plant's states in layout order, and then its inputs.
+    pub fn given(&self, run: usize) -> Vec<f64> {
+        let (contents, states) = (&self.plant.model.0, self.plant.before.len());
+        let inputs =
+            contents.held_read_by(contents.system()).into_iter().map(|signal| states + signal);
+        (0..states).chain(inputs).map(|cell| self.machine.cell(run, cell)).collect()
+    }
+}
+
+impl EquationPlant {
+    /// Gives the state that Newton's method failed on, if it did.
+    fn advance(&mut self, program: &mut Program, tick: u64, count: u64) -> Option<usize> {
+        let Some(engine) = &mut self.engine else {
+            program.run(STEP, &self.clock, tick, count, None);
+            program.cells.read(0, 0, &mut self.after);
+            return None;
+        };
+        let outcome = engine.advance(tick, count);
+        for run in 0..self.runs {
+            engine.state(run, &mut self.after);
+            program.cells.write(run, 0, &self.after);
+        }
+        outcome.err().map(|stalled| stalled.worst_state)
+    }
+
+    fn rewind(&mut self, program: &mut Program, tick: u64) {
+        program.cells.write(0, 0, &self.before);
+        self.engine.iter_mut().for_each(|engine| engine.set_state(0, tick, &self.before));
+    }
+}
+
+impl Plant for EquationPlant {
+    fn set_drive(&mut self, run: usize, drive: &Drive) {
+        self.engine.iter_mut().for_each(|engine| engine.set_drive(run, drive));
+    }
+
+    fn step(&mut self, program: &mut Program, tick: u64, count: u64) -> Result<()> {
+        program.cells.read(0, 0, &mut self.before);
+        let stalled = self.advance(program, tick, count);
+        if !self.is_checked || all_finite(&self.after) {
+            return Ok(());
+        }
+        self.rewind(program, tick);
+        if count > 1 {
+            let half = count / 2;
+            return self
+                .step(program, tick, half)
+                .and_then(|()| self.step(program, tick + half, count - half));
+        }
+        Err(match stalled {
+            Some(place) => no_convergence(&self.model, &self.clock, tick + 1, place),
+            None => state_not_finite(&self.model, &self.clock, tick + 1, &self.after),
+        })
+    }
+}

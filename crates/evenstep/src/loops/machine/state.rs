@@ -1,0 +1,130 @@
+//! What a user reads from a loop, and changes in it, between steps.
+
+use evenstep_core::Time;
+
+use super::{Machine, Member, Plant};
+use crate::error::{Error, Result};
+use crate::loops::metrics::Tally;
+use crate::loops::plan::Turn;
+use crate::loops::{LoopFile, Saved};
+
+impl Machine {
+    fn file(&self) -> &LoopFile {
+        self.model.0.closed.as_ref().expect("the model has a loop")
+    }
+
+    /// One of the plant's states in layout order, or after those a held signal.
+    pub fn cell(&self, run: usize, cell: usize) -> f64 {
+        self.program.cells.get(run, cell)
+    }
+
+    /// Each metric's value so far.
+    pub fn metrics(&self, run: usize) -> impl Iterator<Item = f64> {
+        let tally = move |first: usize| {
+            Tally::from_array(std::array::from_fn(|index| self.cell(run, first + index)))
+        };
+        self.file()
+            .metrics
+            .iter()
+            .zip(&self.tallies)
+            .map(move |(metric, &first)| tally(first).result(metric.kind))
+    }
+
+    /// What has been dropped so far.
+    pub fn notes(&self) -> Vec<String> {
+        let Member { feeds, hosts } = &self.members[0];
+        let of_inputs =
+            feeds.iter().zip(&self.file().inputs).filter_map(|(feed, input)| feed.note(input));
+        of_inputs.chain(hosts.iter().flat_map(|host| host.notes())).collect()
+    }
+
+    /// Gives an input with no file a sample, which the next step sees if it arrives at once.
+    pub fn feed(
+        &mut self,
+        plant: &mut dyn Plant,
+        input: usize,
+        stamp: Option<Time>,
+        value: impl Fn(usize) -> f64,
+    ) -> Result<()> {
+        self.members[0].feeds[input].push(self.tick, stamp, value);
+        self.take_in()?;
+        self.refresh(plant)
+    }
+
+    /// Repeats what hosts note of a tick for the step after it.
+    pub fn refresh(&mut self, plant: &mut dyn Plant) -> Result<()> {
+        self.act(plant, |action| action.turn == Turn::Last && action.host.is_some())
+    }
+
+    /// All but the plant's states.
+    pub fn save(&self, run: usize) -> Saved {
+        let (mut saved, member) = (Saved::default(), &self.members[run]);
+        saved.state.put(self.remembered.iter().map(|&cell| self.cell(run, cell)));
+        saved.state.put(self.lines.iter().flat_map(|line| line.of_run(run)));
+        saved.tallies.put(self.tallied.iter().map(|&cell| self.cell(run, cell)));
+        member.feeds.iter().for_each(|feed| feed.save(&mut saved));
+        member.hosts.iter().for_each(|host| host.save(&mut saved));
+        saved
+    }
+
+    /// Of a single run. Nothing changes if it fails. The plant is restored next, and then this is refreshed.
+    pub fn restore(&mut self, tick: u64, saved: Saved) -> Result<()> {
+        let before = self.save(0);
+        if self.load(saved).is_none() {
+            self.load(before);
+            let help =
+                "resume with the program and the data files that wrote it, or run from the start";
+            return Err(Error::input(
+                "the checkpoint does not fit this model's blocks and inputs",
+                help,
+            ));
+        }
+        self.tick = tick;
+        Ok(())
+    }
+
+    fn load(&mut self, mut saved: Saved) -> Option<()> {
+        let (cells, Member { feeds, hosts }) = (&mut self.program.cells, &mut self.members[0]);
+        for (list, numbers) in
+            [(&self.remembered, &mut saved.state), (&self.tallied, &mut saved.tallies)]
+        {
+            list.iter()
+                .try_for_each(|&cell| numbers.take(1).map(|value| cells.write(0, cell, value)))?;
+        }
+        self.lines.iter_mut().try_for_each(|line| saved.state.fill(&mut line.ring))?;
+        for (feed, &(first, tracked)) in feeds.iter_mut().zip(&self.fed) {
+            feed.restore(&mut saved)?;
+            feed.show(cells, 0, first, tracked);
+        }
+        hosts.iter_mut().try_for_each(|host| host.restore(&mut saved))?;
+        (saved.state.is_spent() && saved.tallies.is_spent()).then_some(())
+    }
+}
+
+impl LoopFile {
+    /// The input that a program can feed, called `name`, and how many signals it has.
+    pub fn find_live(&self, name: &str) -> Result<(usize, usize)> {
+        let input = self.inputs.iter().position(|input| input.name == name);
+        let input = input.ok_or_else(|| {
+            Error::unknown("input", name, self.inputs.iter().map(|input| input.name.as_str()))
+        })?;
+        match self.inputs[input].path() {
+            Some(path) => Err(Error::input(
+                format!("the input `{name}` comes from {}", path.display()),
+                "only an input with no `file` can be set",
+            )),
+            None => Ok((input, self.inputs[input].signals.len())),
+        }
+    }
+
+    /// Likewise the input that has a signal, and the signal's place in it.
+    pub fn find_live_signal(&self, name: &str) -> Result<(usize, usize)> {
+        let signals = &self.held[..self.input_signals()];
+        let signal = signals.iter().position(|signal| signal == name);
+        let signal = signal.ok_or_else(|| {
+            Error::unknown("input signal", name, signals.iter().map(String::as_str))
+        })?;
+        let input = &self.inputs[self.inputs.partition_point(|input| input.signals.end <= signal)];
+        Ok((self.find_live(&input.name)?.0, signal - input.signals.start))
+    }
+}

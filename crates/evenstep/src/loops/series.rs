@@ -1,0 +1,82 @@
+//! Rows of numbers, sorted by stamp.
+
+use std::collections::VecDeque;
+
+use super::saved::Numbers;
+use super::timeline::Stamp;
+
+/// Rows at one stamp stay in the order in which they came. It allocates only when it has more rows
+/// than ever before.
+#[derive(Debug)]
+pub struct Series {
+    /// Each with a second whole number, for its owner's use.
+    stamps: VecDeque<(Stamp, Stamp)>,
+    values: VecDeque<f64>,
+    width: usize,
+}
+
+impl Series {
+    pub fn new(width: usize) -> Series {
+        Series { stamps: VecDeque::new(), values: VecDeque::new(), width }
+    }
+
+    /// The stamp of a row, and its second number.
+    pub fn stamps(&self, row: usize) -> Option<(Stamp, Stamp)> {
+        self.stamps.get(row).copied()
+    }
+
+    pub fn row(&self, row: usize) -> impl Iterator<Item = f64> {
+        self.values.range(row * self.width..(row + 1) * self.width).copied()
+    }
+
+    pub fn read(&self, row: usize, values: &mut [f64]) {
+        values.iter_mut().zip(self.row(row)).for_each(|(value, read)| *value = read);
+    }
+
+    /// How many rows are at or before `stamp`.
+    pub fn count_up_to(&self, stamp: Stamp) -> usize {
+        self.stamps.partition_point(|other| other.0 <= stamp)
+    }
+
+    /// The newest row at or before `stamp`, or else the oldest.
+    pub fn held(&self, stamp: Stamp) -> usize {
+        self.count_up_to(stamp).saturating_sub(1)
+    }
+
+    pub fn insert(&mut self, stamp: Stamp, second: Stamp, values: &[f64]) {
+        let row = self.count_up_to(stamp);
+        self.stamps.insert(row, (stamp, second));
+        (row * self.width..)
+            .zip(&values[..self.width])
+            .for_each(|(index, &value)| self.values.insert(index, value));
+    }
+
+    /// Adds a row at the end, in place of any that has its stamp.
+    pub fn set_newest(&mut self, stamp: Stamp, values: &[f64]) {
+        self.stamps.truncate(self.count_up_to(stamp - 1));
+        self.values.truncate(self.stamps.len() * self.width);
+        self.insert(stamp, 0, values);
+    }
+
+    pub fn drop_first(&mut self, rows: usize) {
+        self.stamps.drain(..rows);
+        self.values.drain(..rows * self.width);
+    }
+
+    pub fn save(&self, saved: &mut Numbers) {
+        saved.put_count(self.stamps.len());
+        for (row, &(stamp, second)) in self.stamps.iter().enumerate() {
+            saved.put_stamp(stamp);
+            saved.put_stamp(second);
+            saved.put(self.row(row));
+        }
+    }
+
+    pub fn restore(&mut self, saved: &mut Numbers) -> Option<()> {
+        self.drop_first(self.stamps.len());
+        for _ in 0..saved.take_count()? {
+            self.insert(saved.take_stamp()?, saved.take_stamp()?, saved.take(self.width)?);
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,48 @@
+//! The errors of a run that cannot go on.
+
+use evenstep_core::internal::Clock;
+
+use crate::error::{Error, ErrorKind};
+use crate::model::Model;
+
+/// A second remedy for equations that blew up.
+pub const OR_STIFF: &str = ", or radau3 for a stiff model";
+
+pub fn all_finite(values: &[f64]) -> bool {
+    // With no early exit, this vectorises. A word's top bit is set if its exponent is all ones.
+    const ONE_IN_EXPONENT: u64 = 1 << 52;
+    let carried = |value: &f64| value.abs().to_bits() + ONE_IN_EXPONENT;
+    values.iter().map(carried).fold(0, |all, word| all | word) >> 63 == 0
+}
+
+/// `or_else` is a second remedy for a run that blew up.
+pub fn not_finite(name: &str, value: f64, clock: &Clock, tick: u64, or_else: &str) -> Error {
+    let domain = "check for a division by zero, or a root or logarithm of a negative number";
+    let help = match tick {
+        0 => domain.to_owned(),
+        _ => format!("if the run blew up, use a smaller step{or_else}; else {domain}"),
+    };
+    let message = format!("`{name}` is {value} at tick {tick} (t = {:?})", clock.time_at(tick));
+    Error::new(ErrorKind::NotFinite, message, help).at_tick(tick)
+}
+
+/// For a state of equations, in layout order, that is not all finite.
+pub fn state_not_finite(model: &Model, clock: &Clock, tick: u64, state: &[f64]) -> Error {
+    let value = |signal| state[model.0.system().place(signal)];
+    let signal = (0..state.len()).find(|&signal| !value(signal).is_finite()).unwrap_or_default();
+    not_finite(&model.signals()[signal], value(signal), clock, tick, OR_STIFF)
+}
+
+/// `place` is that of the worst state, in the layout.
+pub fn no_convergence(model: &Model, clock: &Clock, tick: u64, place: usize) -> Error {
+    let system = model.0.system();
+    let signal = (0..system.layout().states).find(|&signal| system.place(signal) == place);
+    let message = format!(
+        "Newton's method did not converge for `{}` in the step to tick {tick} (t = {:?})",
+        system.signals()[signal.unwrap_or_default()],
+        clock.time_at(tick)
+    );
+    let help = "use a smaller step, which a sudden change in the motion needs; if a force \
+                jumps, as with `sign`, no step may do: smooth it, or use an explicit method";
+    Error::new(ErrorKind::NoConvergence, message, help).at_tick(tick)
+}
