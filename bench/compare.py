@@ -13,6 +13,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import chain
+import loops
 import particles
 from command import EVENSTEP, ROOT, output_of
 
@@ -144,6 +145,7 @@ def main() -> None:
             ("Start, one step and exit", start_up),
             ("Set-up of 10, 100, 1,000 and 10,000 equations", set_up_growth),
             ("Writing CSV", csv_speed),
+            *loops.MEASURES,
             *particles.MEASURES,
         ]:
             if is_wanted(name):

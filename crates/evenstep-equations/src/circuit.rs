@@ -342,9 +342,15 @@ impl Real for Wire<'_> {
     }
 
     fn select(self, if_set: Self, if_clear: Self) -> Self {
+        let mask = self.instruction();
+        let is_order = |a: Self, b: Self| {
+            mask == Instruction::new(Op::Compare(Comparison::Less), &[a.value, b.value])
+        };
         match self.number() {
             Some(mask) if mask.is_sign_negative() => if_set,
             Some(_) => if_clear,
+            None if is_order(if_set, if_clear) => self.gate(Op::Lesser, &[if_set, if_clear]),
+            None if is_order(if_clear, if_set) => self.gate(Op::Greater, &[if_set, if_clear]),
             None => self.gate(Op::Select, &[self, if_set, if_clear]),
         }
     }

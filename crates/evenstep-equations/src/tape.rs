@@ -31,6 +31,9 @@ pub enum Op {
     Sub,
     Mul,
     Div,
+    /// The first if it is less, or greater; else the second, also for a NaN or two zeros.
+    Lesser,
+    Greater,
     And,
     Or,
     Xor,
@@ -95,6 +98,8 @@ impl Op {
             Op::Sub => to.apply(|a, b, _| a - b),
             Op::Mul => to.apply(|a, b, _| a * b),
             Op::Div => to.apply(|a, b, _| a / b),
+            Op::Lesser => to.apply(|a, b, _| if a < b { a } else { b }),
+            Op::Greater => to.apply(|a, b, _| if a > b { a } else { b }),
             Op::And => to.apply(|a, b, _| a.bit_and(b)),
             Op::Or => to.apply(|a, b, _| a.bit_or(b)),
             Op::Xor => to.apply(|a, b, _| a.bit_xor(b)),

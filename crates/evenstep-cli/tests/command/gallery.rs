@@ -21,6 +21,11 @@ const HASHES: &[(&str, &str)] = &[
     ("melt", "973c3ef36b4fba14"),
     ("cloth", "a4cefb3ffc0c80e2"),
     ("flag", "7803ba1c7988d044"),
+    ("motor", "58872d6200455abb"),
+    ("arm", "3863db8c0c93faba"),
+    ("cart-pole", "2b9f4f694c038b8d"),
+    ("drone", "74b6c4fbae0d6687"),
+    ("crane", "7bc6ea0902417521"),
 ];
 
 #[test]
@@ -42,11 +47,11 @@ fn every_example_has_one_hash() {
 }
 
 #[test]
-fn examples_of_particles_keep_that_hash_on_any_threads_and_through_a_resume() {
+fn examples_of_particles_and_loops_keep_that_hash_on_any_threads_and_through_a_resume() {
     let folder = Folder::new();
     for (name, hash) in HASHES {
         let model = folder.stdout(&format!("new {name} -o -"));
-        if model.contains("[[particles]]") {
+        if model.contains("[[particles]]") || model.contains("[blocks.") {
             std::fs::write(folder.path("m.toml"), model).unwrap();
             let summaries =
                 [1, 2, 3, 8].map(|threads| folder.json(&format!("run m.toml --threads {threads}")));
@@ -95,6 +100,15 @@ fn every_example_does_what_its_comment_says() {
         ("cloth", "/final/potential", -0.3 * 9.81 * 0.5, 0.05),
         // 0.2·cos 6.
         ("flag", "/final/gust", 0.192034, 1e-4),
+        // At rest, K·i bears the load.
+        ("motor", "/final/i", 1.0, 1e-5),
+        ("motor", "/final/angle", 20.0, 1e-4),
+        ("arm", "/metrics/worst_miss", 0.0, 1e-3),
+        ("cart-pole", "/final/x", 1.0, 0.005),
+        ("cart-pole", "/final/θ", 0.0, 0.002),
+        ("drone", "/final/nav.gyro_z", 0.005, 3e-4),
+        ("crane", "/final/potential", -9.81 * 2.075, 0.06),
+        ("crane", "/metrics/arrived", 0.0, 6.0),
         ("kinetics", "/final/total", 1.0, 1e-14),
     ] {
         let file = folder.stdout(&format!("new {name} -o -"));

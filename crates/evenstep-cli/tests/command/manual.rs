@@ -13,10 +13,18 @@ fn page(name: &str) -> String {
 }
 
 fn blocks(language: &str) -> Vec<String> {
-    let pages =
-        ["../README.md", "models.md", "equations.md", "particles.md", "commands.md", "formats.md"]
-            .map(page)
-            .concat();
+    let pages = [
+        "../README.md",
+        "models.md",
+        "equations.md",
+        "particles.md",
+        "blocks.md",
+        "filters.md",
+        "commands.md",
+        "formats.md",
+    ]
+    .map(page)
+    .concat();
     let fenced = pages.split("```").skip(1).step_by(2);
     fenced
         .filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'))

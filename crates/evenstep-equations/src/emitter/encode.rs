@@ -69,7 +69,9 @@ pub mod opcode {
     pub const ADD: u8 = 0x58;
     pub const MUL: u8 = 0x59;
     pub const SUB: u8 = 0x5c;
+    pub const MIN: u8 = 0x5d;
     pub const DIV: u8 = 0x5e;
+    pub const MAX: u8 = 0x5f;
     pub const ADD_WORDS: u8 = 0xd4;
     pub const MULTIPLY_HALVES: u8 = 0xf4;
 }

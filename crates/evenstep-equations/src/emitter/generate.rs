@@ -264,6 +264,8 @@ impl Generator {
             Op::Add => code.arithmetic(opcode::ADD, result, first, second),
             Op::Sub => code.arithmetic(opcode::SUB, result, first, second),
             Op::Mul => code.arithmetic(opcode::MUL, result, first, second),
+            Op::Lesser => code.arithmetic(opcode::MIN, result, first, second),
+            Op::Greater => code.arithmetic(opcode::MAX, result, first, second),
             Op::Div => code.arithmetic(opcode::DIV, result, first, second),
             _ => unreachable!("{op:?} does not take two arguments"),
         }

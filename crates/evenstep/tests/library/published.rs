@@ -129,3 +129,66 @@ fn momenta_without_masses_are_those_of_the_element() {
     assert_near(argon.get("a[0].vx").unwrap(), -0.81414155 / 39.948, 1e-15);
     assert_eq!((argon.particles().unwrap().count(), argon.notes().len()), (100, 2));
 }
+
+#[test]
+#[ignore = "needs EVENSTEP_DATA"]
+fn a_planar_filter_follows_the_withheld_fixes_of_the_drive() {
+    let text =
+        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/drive.toml"))
+            .unwrap();
+    let text =
+        text.replace("file = \"", &format!("file = \"{}/", data("imu-gps/comma2k19").display()));
+    let miss = |text: &str, thinning| {
+        Model::parse(text)
+            .unwrap()
+            .run(&Settings::new().set("thinning", thinning))
+            .unwrap()
+            .summary()
+            .metrics[0]
+            .1
+    };
+    assert!(miss(&text, 10.0) < 0.5 && miss(&text, 30.0) < 1.2);
+    assert!(miss(&text.replace("imu.ahead", "0").replace("imu.turn", "0"), 30.0) > 1.2);
+}
+
+#[test]
+#[ignore = "needs EVENSTEP_DATA"]
+fn every_log_is_an_input_as_it_is() {
+    let folders = ["logs", "imu-gps/comma2k19", "imu-gps/walk"]
+        .map(|folder| std::fs::read_dir(data(folder)).unwrap());
+    let paths: Vec<PathBuf> =
+        folders.into_iter().flatten().map(|entry| entry.unwrap().path()).collect();
+    assert_eq!(paths.len(), 11);
+    for path in paths {
+        let text = format!(
+            "run = {{ dt = 0.01, duration = 5, origin = 'first-sample' }}\ninputs.log.file = '{}'",
+            path.display()
+        );
+        let model = Model::parse(&text).unwrap();
+        let rows = model.run(&Settings::new()).unwrap();
+        let changes =
+            |name: &String| rows.signal(name).unwrap().windows(2).any(|pair| pair[0] != pair[1]);
+        assert!(
+            model.signals().len() >= 2
+                && (model.signals().iter().any(changes) || text.contains("step_test")),
+            "{path:?}"
+        );
+    }
+}
+
+/// One file has seconds since 1970 and the other dates. The fixes start at 17:30:39.749, and the IMU
+/// at 1756402240.961, which is 17:30:40.961.
+#[test]
+#[ignore = "needs EVENSTEP_DATA"]
+fn the_walks_two_clocks_line_up() {
+    let [imu, gnss] = ["imu_1730_sf.csv", "gnss_1730_sf.pos"]
+        .map(|name| data("imu-gps/walk").join(name).display().to_string());
+    let text = format!(
+        "run.dt = '1 ms'\ninputs.up = {{ file = '{imu}', column = 4, default = 0 }}\ninputs.lat = {{ file = '{gnss}', column = 'latitude' }}"
+    );
+    let model = Model::parse(&text).unwrap();
+    assert_eq!(
+        [1211, 1212].map(|tick| after(&model, &Settings::new(), tick).values()),
+        [[0.0, 40.0966916], [1.0109805, 40.0966916]]
+    );
+}

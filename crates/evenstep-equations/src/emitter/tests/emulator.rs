@@ -163,6 +163,8 @@ impl Machine {
             "Vsub" => b[lane] - c[lane],
             "Vmul" => b[lane] * c[lane],
             "Vdiv" => b[lane] / c[lane],
+            "Vmin" => [c[lane], b[lane]][usize::from(b[lane] < c[lane])],
+            "Vmax" => [c[lane], b[lane]][usize::from(b[lane] > c[lane])],
             "Vsqrt" => if lanes == 1 { c[lane] } else { b[lane] }.sqrt(),
             "Vround" | "Vrndscale" if immediate == 9 => b[lane].floor(),
             "Vand" => bitwise(lane, |x, y| x & y),
