@@ -43,7 +43,16 @@ impl Pll {
 
     /// Takes in a sample, and returns its stamp on our clock. Stamps that increase map to stamps that
     /// do. One that is no newer than an earlier one was held up, and is mapped but not learnt from.
+    /// If it would have been held up for over half the memory, its clock was reset, and all is
+    /// learnt anew.
     pub fn update(&mut self, stamp: i64, arrival: i64) -> i64 {
+        let is_overdue =
+            self.to_ours(stamp).is_some_and(|due| elapsed(due, arrival) > 0.5 * self.memory);
+        if is_overdue && self.newest.is_some_and(|newest| stamp < newest.0) {
+            let mapped = self.mapped;
+            self.relearn(None);
+            self.mapped = mapped;
+        }
         if let Some((last_stamp, last_arrival)) = self.newest {
             if stamp <= last_stamp {
                 return self.to_ours(stamp).unwrap_or(arrival).min(self.mapped);

@@ -24,7 +24,7 @@ const HASHES: &[(&str, &str)] = &[
     ("motor", "58872d6200455abb"),
     ("arm", "3863db8c0c93faba"),
     ("cart-pole", "2b9f4f694c038b8d"),
-    ("drone", "74b6c4fbae0d6687"),
+    ("drone", "10631a25f509bdee"),
     ("crane", "7bc6ea0902417521"),
 ];
 

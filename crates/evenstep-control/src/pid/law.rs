@@ -126,8 +126,9 @@ impl<R: Real> Law<R> {
                 clamp(grown, floor, greater(greater(before, zero), high - others))
             }
             Scheme::Clamping => {
-                let rising = high.less(others + grown).bit_and(zero.less(change));
-                let falling = (others + grown).less(low).bit_and(change.less(zero));
+                let reaches = |a: R, b| a.compare(Comparison::LessOrEqual, b);
+                let rising = reaches(high, others + before).bit_and(zero.less(change));
+                let falling = reaches(others + before, low).bit_and(change.less(zero));
                 rising.bit_or(falling).select(before, grown)
             }
             Scheme::BackCalculation(time) => {

@@ -13,7 +13,7 @@ pub enum AntiWindup {
     /// It grows only as far as brings the output to the limit, and may always shrink.
     #[default]
     Limited,
-    /// It stands still in any call that would push the output further past a limit.
+    /// It stands still while the output is at a limit that it would push further past.
     Clamping,
     /// What the limit cuts off is drained from it, with this time constant.
     BackCalculation(f64),

@@ -43,15 +43,18 @@ fn no_scheme_winds_up() {
 }
 
 #[test]
-fn the_integral_stops_at_the_limit_or_with_clamping_before_it() {
-    for (scheme, expected) in [(AntiWindup::Limited, 1.0), (AntiWindup::Clamping, 0.75)] {
+fn the_integral_stops_at_the_limit_or_with_clamping_one_call_past_it() {
+    for (scheme, expected) in [(AntiWindup::Limited, 1.0), (AntiWindup::Clamping, 1.125)] {
         let mut pid = Pid::new(0.0, 1.0, 0.0, 1.0)
             .unwrap()
             .limits(-1.0, 1.0)
             .unwrap()
             .anti_windup(scheme)
             .unwrap();
-        assert_eq!([0; 4].map(|_| pid.update(0.375, 0.0)), [0.375, 0.75, expected, expected]);
+        assert_eq!(
+            ([0; 5].map(|_| pid.update(0.375, 0.0)), pid.integral()),
+            ([0.375, 0.75, 1.0, 1.0, 1.0], expected)
+        );
     }
 }
 

@@ -29,3 +29,11 @@ fn a_sample_that_was_held_up_is_mapped_and_teaches_nothing() {
     assert_eq!((pll.update(30, 500), pll.to_ours(100)), (67, Some(207)));
     assert_near(pll.rate(), 0.5, 1e-14);
 }
+
+#[test]
+fn it_locks_again_when_the_other_clock_wraps() {
+    let mut pll = Pll::new(60_000.0).unwrap();
+    assert!(
+        (0..2000).map(|sample| 100 * sample).all(|ours| pll.update(ours % 65_536, ours) == ours)
+    );
+}

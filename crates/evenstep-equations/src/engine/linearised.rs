@@ -113,6 +113,12 @@ impl Linearised {
         self.pattern.iter().any(|entry| entry.0 == value)
     }
 
+    /// Whether it depends on any, if only through a jump.
+    pub fn reads_state(&self, value: usize) -> bool {
+        let read = self.graph.reachable(&self.plan.roots()[value..=value], reads::STATE);
+        read.into_iter().any(|node| matches!(self.graph.op(node), Op::Symbol(Symbol::State(_))))
+    }
+
     pub fn compile(&self, parameters: &[f64], backend: Backend) -> Evaluator {
         let (circuit, states) = (Circuit::default(), self.states);
         let slots = circuit.load_all(Place::Input, parameters.len(), varies::NEVER);

@@ -227,6 +227,9 @@ fn advice(unexpected: char) -> &'static str {
         '?' | ':' => "a choice is written `if(condition, a, b)`, and a definition `name = …`",
         '√' => "write `sqrt(x)`",
         '°' => "angles are in radians: write `30*pi/180`",
+        '"' => {
+            "an expression has numbers and no text; and a prime directly follows a name, as in `x''`"
+        }
         c if primes_in(c) > 0 => "a prime directly follows a name, as in `x'`",
         _ => "expressions are made of numbers, names, brackets and + - * / ^",
     }

@@ -8,14 +8,13 @@ use xxhash_rust::xxh3::Xxh3Default;
 use super::Source;
 use super::read::parse;
 
-/// Keys whose effect is counted through the data that they give, or that do not affect the motion.
-const LEFT_OUT: [&str; 4] = ["file", "table", "frame", "species"];
-
-/// Adds the values of some top-level keys.
-pub fn add_keys(hasher: &mut Xxh3Default, source: &Source, keys: &[&str]) {
+/// Adds the values of some top-level keys, without those keys of their entries that are `left_out`.
+pub fn add_keys(hasher: &mut Xxh3Default, source: &Source, keys: &[&str], left_out: &[&str]) {
     for root in parse(source).iter().map(|root| root.get_ref()) {
         for &key in keys {
-            root.get(key).iter().for_each(|value| add_value(hasher, key, value.get_ref()));
+            root.get(key)
+                .iter()
+                .for_each(|value| add_value(hasher, key, value.get_ref(), &[&[], left_out]));
         }
     }
 }
@@ -25,7 +24,10 @@ pub fn add_numbers(hasher: &mut Xxh3Default, numbers: impl Iterator<Item = f64>)
     hasher.update(b";");
 }
 
-fn add_value(hasher: &mut Xxh3Default, key: &str, value: &DeValue) {
+/// `left_out` has the keys to leave out at each depth.
+fn add_value(hasher: &mut Xxh3Default, key: &str, value: &DeValue, left_out: &[&[&str]]) {
+    let (here, deeper) =
+        left_out.split_first().map_or((&[][..], left_out), |(here, deeper)| (*here, deeper));
     hasher.update(format!("{key}(").as_bytes());
     match value {
         DeValue::Table(table) => {
@@ -34,12 +36,11 @@ fn add_value(hasher: &mut Xxh3Default, key: &str, value: &DeValue) {
                 .map(|(key, value)| (key.get_ref().as_ref(), value.get_ref()))
                 .collect();
             entries.sort_by_key(|entry| entry.0);
-            // A block may be called `frame`.
-            entries.retain(|entry| entry.1.is_table() || !LEFT_OUT.contains(&entry.0));
-            entries.into_iter().for_each(|(key, value)| add_value(hasher, key, value));
+            entries.retain(|entry| !here.contains(&entry.0));
+            entries.into_iter().for_each(|(key, value)| add_value(hasher, key, value, deeper));
         }
         DeValue::Array(items) => {
-            items.iter().for_each(|item| add_value(hasher, key, item.get_ref()))
+            items.iter().for_each(|item| add_value(hasher, key, item.get_ref(), deeper))
         }
         DeValue::String(text) if ["name", "groups"].contains(&key) => {
             hasher.update(text.as_bytes())

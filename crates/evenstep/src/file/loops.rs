@@ -17,7 +17,7 @@ pub struct InputTable {
     /// The column of stamps, by name or by number from 1; or a list of the date's and the time's.
     /// Default the first.
     pub time: Option<Several>,
-    /// s, ms, us, ns, min or h. Default the header's unit, else seconds.
+    /// s, ms, us, ns, min, h or days. Default the header's unit, else seconds.
     pub time_unit: Option<String>,
     /// How to read a date such as 03/04/2025, where the file does not settle it.
     pub date_order: Option<DateOrderName>,
@@ -39,6 +39,8 @@ pub struct InputTable {
     pub delay: Option<Scalar>,
     /// The column of the times at which samples arrive, written as `time` is.
     pub arrival: Option<Several>,
+    /// Default the header's unit, else that of the stamps.
+    pub arrival_unit: Option<String>,
     /// A condition on `row`, from 0, and on the row's columns. Other rows are ignored.
     pub keep: Option<String>,
     /// The value before the first sample, or a table of one for each signal. Default that sample's.

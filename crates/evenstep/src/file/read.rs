@@ -54,6 +54,12 @@ pub fn read(source: &mut Source) -> Result<ModelFile> {
                     help,
                 ));
             }
+            ("run", DeValue::Table(run)) => {
+                // TOML has dates of its own, and `origin` reads the text of one.
+                for (_, value) in run.iter_mut().filter(|entry| entry.1.get_ref().is_datetime()) {
+                    *value.get_mut() = DeValue::String(source.text[value.span()].into());
+                }
+            }
             ("blocks", DeValue::Table(blocks)) => {
                 let kinds = ("block", "pid", "sensor, equations, kalman, pll and custom");
                 for (name, block) in blocks.iter_mut() {
@@ -189,7 +195,12 @@ fn key_error(source: &Source, error: &toml::de::Error) -> Error {
             ];
             words.iter().fold(text.to_owned(), |text, (word, plain)| text.replace(word, plain))
         };
-        Error::input(plain(found), format!("write {} here", plain(expected)))
+        let brackets = if found.ends_with("map") && expected.ends_with("sequence") {
+            "; each table of a list has [[double brackets]]"
+        } else {
+            ""
+        };
+        Error::input(plain(found), format!("write {} here{brackets}", plain(expected)))
     };
     source.place(error, span)
 }

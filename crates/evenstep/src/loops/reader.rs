@@ -145,25 +145,6 @@ pub fn constant(at: &Cursor, value: &Scalar, parameters: &ParameterNames) -> Res
     Ok(law)
 }
 
-pub fn time(at: &Cursor, value: &Scalar) -> Result<Time> {
-    let time = match value {
-        Scalar::Text(text) => text.parse(),
-        Scalar::Number(number) => Time::try_from(*number),
-    };
-    time.map_err(|error| at.place(error.into()))
-}
-
-/// A time of 0 or more, under a key that `table` may lack.
-pub fn length(table: &Cursor, key: &str, value: &Option<Scalar>) -> Result<Option<Time>> {
-    let at = table.key(key);
-    match value.as_ref().map(|value| time(&at, value)).transpose()? {
-        Some(time) if time != Time::ZERO && !time.is_positive() => {
-            Err(at.error(format!("`{key}` is {time}"), "it cannot be negative"))
-        }
-        length => Ok(length),
-    }
-}
-
 /// What a key gives for each of `parts`: one value for all, a list of all, or a table of some.
 pub fn for_parts<T>(
     at: &Cursor,
@@ -204,8 +185,14 @@ pub fn for_parts<T>(
     }
 }
 
-/// The signals of what stands at `owner`. A part that is named as its owner is the owner's own signal.
-pub fn signals_of(owner: &Cursor, at: &Cursor, parts: &[impl AsRef<str>]) -> Result<Vec<String>> {
+/// The signals of what stands at `owner`. With `has_own`, a part that is named as its owner is the
+/// owner's own signal.
+pub fn signals_of(
+    owner: &Cursor,
+    at: &Cursor,
+    parts: &[impl AsRef<str>],
+    has_own: bool,
+) -> Result<Vec<String>> {
     let (owner, mut seen) = (owner.name(), HashSet::new());
     if parts.is_empty() {
         return Err(at.error(format!("`{owner}` has no signals"), "name one or more"));
@@ -214,7 +201,11 @@ pub fn signals_of(owner: &Cursor, at: &Cursor, parts: &[impl AsRef<str>]) -> Res
         check_name(part)
             .map_err(|help| at.error(format!("a signal cannot be called `{part}`"), help))?;
         match seen.insert(part.to_owned()) {
-            true => Ok(if part == owner { part.to_owned() } else { format!("{owner}.{part}") }),
+            true => Ok(if has_own && part == owner {
+                part.to_owned()
+            } else {
+                format!("{owner}.{part}")
+            }),
             false => Err(at.error(format!("`{part}` is listed twice"), "rename or remove one")),
         }
     };

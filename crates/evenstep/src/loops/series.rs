@@ -38,6 +38,12 @@ impl Series {
         self.stamps.partition_point(|other| other.0 <= stamp)
     }
 
+    /// The row that has this stamp and this second number.
+    pub fn find(&self, stamp: Stamp, second: Stamp) -> Option<usize> {
+        (self.count_up_to(stamp - 1)..self.count_up_to(stamp))
+            .find(|&row| self.stamps[row].1 == second)
+    }
+
     /// The newest row at or before `stamp`, or else the oldest.
     pub fn held(&self, stamp: Stamp) -> usize {
         self.count_up_to(stamp).saturating_sub(1)

@@ -46,34 +46,61 @@ pub struct Timeline {
     pub clock: Clock,
     /// The logs' stamp that is t = 0, in attoseconds.
     origin: i128,
-    /// The steps in an attosecond, and from t = 0 to tick 0.
+    /// The steps in an attosecond.
     steps_per_atto: (i128, i128),
-    start: Stamp,
+    /// The time of tick 0, as [`in_attos`] gives it.
+    start: (i128, f64),
     dt: f64,
+}
+
+/// The whole attoseconds in a time, and the part of one that is left.
+pub fn in_attos(time: Time) -> (i128, f64) {
+    let (numerator, denominator) = time.to_fraction();
+    let (whole, rest) = (
+        numerator.div_euclid(denominator).saturating_mul(ATTOS),
+        numerator.rem_euclid(denominator),
+    );
+    match rest.checked_mul(ATTOS) {
+        Some(scaled) => (
+            whole.saturating_add(scaled / denominator),
+            (scaled % denominator) as f64 / denominator as f64,
+        ),
+        None => {
+            (whole.saturating_add((rest as f64 / denominator as f64 * ATTOS as f64) as i128), 0.0)
+        }
+    }
 }
 
 impl Timeline {
     pub fn new(clock: Clock, origin: i128) -> Result<Timeline> {
+        let steps_per_atto = Time::from_fraction(1, ATTOS as i64)?.over(clock.dt())?.to_fraction();
         Ok(Timeline {
             clock,
             origin,
-            steps_per_atto: Time::from_fraction(1, ATTOS as i64)?.over(clock.dt())?.to_fraction(),
-            start: in_steps(1, clock.start().over(clock.dt())?.to_fraction()),
+            steps_per_atto,
+            start: in_attos(clock.start()),
             dt: clock.dt().to_f64(),
         })
     }
 
     /// Where a log's stamp falls.
     pub fn of_logged(&self, attos: i128) -> Stamp {
-        snapped(
-            (in_steps(attos.saturating_sub(self.origin), self.steps_per_atto) - self.start)
-                .clamp(-FAR, FAR),
-        )
+        self.placed((attos.saturating_sub(self.origin), 0.0))
     }
 
-    /// A model time as a log would have stamped it.
-    pub fn logged(&self, t: f64) -> i128 {
-        self.origin.saturating_add((t * ATTOS as f64) as i128)
+    /// Where a model time falls.
+    pub fn of_time(&self, time: Time) -> Stamp {
+        self.placed(in_attos(time))
+    }
+
+    fn placed(&self, (attos, part): (i128, f64)) -> Stamp {
+        let rest = (part - self.start.1) / ATTOS as f64 / self.dt * TICK as f64;
+        snapped(self.of_attos(attos.saturating_sub(self.start.0)) + Stamp::from(rest as i64))
+    }
+
+    /// A length.
+    pub fn of_attos(&self, attos: i128) -> Stamp {
+        in_steps(attos, self.steps_per_atto)
     }
 
     pub fn length(&self, time: Time) -> Stamp {
@@ -81,11 +108,6 @@ impl Timeline {
             Ok(steps) => snapped(in_steps(1, steps.to_fraction())),
             Err(_) => ((time.to_f64() / self.dt * TICK as f64) as Stamp).clamp(-FAR, FAR),
         }
-    }
-
-    /// Where a model time falls.
-    pub fn of_time(&self, time: Time) -> Stamp {
-        snapped((self.length(time) - self.start).clamp(-FAR, FAR))
     }
 
     /// A length in the model's unit of time.

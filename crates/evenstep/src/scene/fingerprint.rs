@@ -7,10 +7,13 @@ use super::SceneFile;
 use crate::data::atomic_mass;
 use crate::file::{Source, add_keys, add_numbers};
 
+/// Keys whose effect is counted through the data that they give, or that do not affect the motion.
+const LEFT_OUT: [&str; 4] = ["file", "table", "frame", "species"];
+
 impl SceneFile {
     pub fn fingerprint(&self, source: &Source) -> u128 {
         let mut hasher = Xxh3Default::new();
-        add_keys(&mut hasher, source, &["space", "particles", "forces"]);
+        add_keys(&mut hasher, source, &["space", "particles", "forces"], &LEFT_OUT);
         for data in self.groups.iter().filter_map(|group| group.1.as_ref()) {
             let vectors = [Some(&data.positions), data.velocities.as_ref(), data.momenta.as_ref()];
             vectors.iter().for_each(|vectors| {

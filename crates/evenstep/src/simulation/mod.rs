@@ -211,7 +211,8 @@ impl Simulation {
             .collect()
     }
 
-    /// What the user should be told of the samples that inputs and filters have left out so far.
+    /// What the user should be told of the run so far, such as the samples that inputs and filters
+    /// have left out.
     pub fn dropped(&self) -> Vec<String> {
         self.stepped
             .machine()

@@ -52,7 +52,7 @@ impl Particles {
         let mut intake = None;
         if let Some(closed) = &contents.closed {
             let logs = Intake::new(closed, source, Clock::new(contents.start, dt)?, parameters)?;
-            logs.check(closed, source, steps, notes)?;
+            logs.check(closed, contents, steps, notes)?;
             scene = scene
                 .outside(closed.held.iter().cloned().zip(logs.first_values(closed)?).collect());
             intake = Some((closed, [logs]));

@@ -273,3 +273,27 @@ fn a_block_steers_particles_through_a_field() {
     }
     assert_near(rows.summary().metrics[0].1, top, 1e-14);
 }
+
+#[test]
+fn parameters_reach_delays_and_periods() {
+    let model = Model::parse("run = { dt = 0.1, steps = 7 }\nparameters.T = 0.1\nblocks.y = { kind = 'sensor', signal = '10*t', period = '2*T', delay = '3*T' }").unwrap();
+    assert_eq!(
+        model.run(&Settings::new()).unwrap().signal("y").unwrap(),
+        [0.0, 0.0, 0.0, 0.0, 0.0, 2.0, 2.0, 4.0]
+    );
+    assert!(
+        model
+            .start_batch(&Settings::new(), &[("T", &[0.1, 0.2])])
+            .unwrap_err()
+            .message()
+            .contains("cannot vary")
+    );
+}
+
+#[test]
+fn a_blocks_definitions_agree_on_how_a_loop_starts() {
+    let rows = run(
+        "run = { dt = 1, steps = 1 }\nblocks.c = { kind = 'equations', equations = \"a = previous(y)\\nb = a\" }\nblocks.y = { kind = 'sensor', signal = 'c.a + 5' }",
+    );
+    assert_eq!([rows.signal("c.a").unwrap(), rows.signal("c.b").unwrap()], [[0.0, 5.0]; 2]);
+}

@@ -38,7 +38,7 @@ fn samples_out_of_order_are_fused_at_their_stamps() {
 #[test]
 fn a_resent_sample_changes_nothing_and_a_stale_one_is_dropped_and_both_are_counted() {
     let model = Model::parse(&format!(
-        "run.dt = 1\ninputs.z = {{}}\n[blocks.f]\nkind = 'kalman'\nhistory = 2.5\n{WALK}"
+        "run.dt = 1\ninputs.z = {{}}\n[blocks.f]\nkind = 'kalman'\nhistory = 1.5\n{WALK}"
     ))
     .unwrap();
     let mut simulation = model.start(&Settings::new()).unwrap();
@@ -76,6 +76,19 @@ fn a_late_fix_counts_where_the_cart_was_whatever_the_rates() {
             1e-13,
         );
     }
+}
+
+#[test]
+fn waiting_for_a_long_step_does_not_make_a_sample_late() {
+    assert_near(last(&filtered("dt = 60, steps = 1", "9,9,11\n", WALK), "f.x"), 10.0, 1e-14);
+}
+
+#[test]
+fn samples_at_one_stamp_may_come_in_either_order() {
+    let filter = "equations = \"x' = 0\\nx(0) = 1\"\ninitial_deviation = 1\nmeasurements = [{ source = 'z', predicted = 'x^2', noise = 1 }]";
+    let [a, b] = ["1,1,4\n1,2,9\n", "1,2,4\n1,1,9\n"]
+        .map(|rows| last(&filtered("dt = 1, steps = 2", rows, filter), "f.x"));
+    assert_eq!(a, b);
 }
 
 #[test]

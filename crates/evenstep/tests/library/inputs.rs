@@ -218,3 +218,52 @@ fn a_pll_finds_another_clock_and_corrects_its_stamps() {
     assert_near(rows.signal("clock.offset").unwrap()[6000], -5000.0 - 0.03 + 0.01, 2e-4);
     assert!(rows.signal("clock.stamp").unwrap().is_sorted() && rows.summary().metrics[0].1 < 2e-4);
 }
+
+#[test]
+fn columns_get_the_names_and_units_that_people_expect() {
+    let signals = |keys: &str, log: &str| {
+        with_files(&format!("[inputs.u]\nfile = 'a'\n{keys}"), &[("a", log)])
+            .0
+            .unwrap()
+            .signals()
+            .to_vec()
+    };
+    assert_eq!(
+        signals("", "t,x,x',der(x),der(y),Heater 1 (%)\n0,1,2,3,4,5\n"),
+        ["u.x", "u.x_prime", "u.der_x", "u.der_y", "u.Heater_1"]
+    );
+    assert_eq!(signals("columns = ['u', 'v']", "t,u,v\n0,1,2\n"), ["u.u", "u.v"]);
+    assert_eq!(signal(2, "", ",time,v\n0,0,5\n1,2,6\n"), [5.0, 5.0, 6.0]);
+    assert_eq!(signal(2, "", "time in ms,v\n0,5\n2000,6\n"), [5.0, 5.0, 6.0]);
+    assert_eq!(
+        signal(2, "time_unit = 'ms'\narrival = 2", "theirs,got (s),v\n0,0,5\n1000,2,6\n"),
+        [5.0, 5.0, 6.0]
+    );
+    assert_eq!(
+        signal(2, "arrival = 2\narrival_unit = 's'", "millis,got,v\n0,0,5\n1000,2,6\n"),
+        [5.0, 5.0, 6.0]
+    );
+    let (_, notes) = run(1, "", "t,a,b,later\n0,1,2,\n1756402240961,1,2,\n", "x' = 0");
+    assert!(
+        notes.iter().any(|note| note.contains("`later`"))
+            && notes.iter().any(|note| note.contains("`time_unit`")),
+        "{notes:?}"
+    );
+}
+
+#[test]
+fn a_log_is_placed_on_a_run_that_starts_late_or_is_cut_short() {
+    let files = [("a", "1700000000.0000005,1\n1700000000.0000015,2\n")];
+    let (model, _folder) = with_files(
+        "run = { start = 1700000000, dt = 5e-7, steps = 3 }\ninputs.u = { file = 'a', default = 0 }",
+        &files,
+    );
+    let model = model.unwrap();
+    assert_eq!(model.run(&Settings::new()).unwrap().signal("u").unwrap(), [0.0, 1.0, 1.0, 2.0]);
+    assert!(model.run(&Settings::new().steps(0)).is_ok());
+    let (model, _folder) = with_files(
+        "run = { origin = 2023-11-14T22:13:19Z, dt = 1, steps = 2 }\ninputs.u = { file = 'a', default = 0 }",
+        &files,
+    );
+    assert_eq!(model.unwrap().run(&Settings::new()).unwrap().signal("u").unwrap(), [0.0, 0.0, 2.0]);
+}

@@ -56,6 +56,8 @@ fn faults_in_blocks() {
         ("kind = 'sensor', signal = 'x', noise = §-1", &["negative"]),
         ("kind = 'sensor', signal = 'x', dropout = §5", &["probability"]),
         ("kind = 'sensor', signal = 'x', seed = §0.5", &["whole number"]),
+        ("kind = 'sensor', signal = 'x', delay = §'1 msec'", &["the units are"]),
+        ("kind = 'sensor', signal = 'x', delay = '2*§kk + 1'", &["unknown name"]),
         ("kind = 'sensor', signal = 'x', delay = §-1", &["negative"]),
         ("kind = 'sensor', signal = 'x', delay = §1e12", &["too many"]),
         ("kind = 'sensor', signal = { a = 'x' }, noise = { b = §1 }", &["unknown name `b`"]),
@@ -79,7 +81,7 @@ fn faults_in_blocks() {
             &["no state"],
         ),
         (
-            "kind = 'kalman', equations = \"p' = 0\", measurements = [{ source = 'z', predicted = 'p', measured = §'z - p', noise = 1 }]",
+            "kind = 'kalman', equations = \"p' = 0\", measurements = [{ source = 'z', predicted = 'p', measured = §'if(p > 0, z, 0)', noise = 1 }]",
             &["state"],
         ),
         (

@@ -137,7 +137,7 @@ fn a_tick_taken_stage_by_stage_has_the_same_bits() {
 
 #[test]
 fn a_checkpoint_is_refused_by_other_data_or_other_blocks() {
-    let text = "run.dt = 1\ninputs.u.file = 'a'\nblocks.y = { kind = 'sensor', signal = 'u' }\nblocks.z = { kind = 'sensor', signal = 2 }";
+    let text = "run.dt = 1\ninputs.u.file = 'a'\nblocks.y = { kind = 'sensor', signal = 'u' }\nblocks.z = { kind = 'sensor', signal.frame = 2 }";
     let start = |text: &str, log: &str| {
         after(&with_files(text, &[("a", log)]).0.unwrap(), &Settings::new(), 1)
     };

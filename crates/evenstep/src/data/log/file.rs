@@ -6,7 +6,7 @@ use std::sync::Arc;
 use evenstep_equations::nearest;
 
 use super::head::Head;
-use super::{Column, Log, Selection, scan};
+use super::{Column, Log, Selection, scan, units};
 use crate::data::chunks::{Chunks, Fingerprint};
 use crate::data::table::{Heading, RecordStream, list, place};
 use crate::data::text::{counted, quote};
@@ -105,6 +105,51 @@ impl LogFile {
             None => format!("the columns are {}", list(named())),
         };
         Error::input(message, help)
+    }
+
+    /// The column of stamps where a model names none, and a note if that is in doubt. It is the
+    /// first, unless that only numbers the rows, as in a table from pandas.
+    pub fn default_time(&self) -> (usize, Option<String>) {
+        let Some(timed @ 1..) = self.head.timed_column() else { return (0, None) };
+        let (first, other) = (&self.head.headings[0], quote(&self.head.headings[timed].text));
+        match first.is_numbering() {
+            true => (
+                timed,
+                Some(format!(
+                    "{}: the stamps are taken from {other}, as the first column numbers the rows",
+                    self.name
+                )),
+            ),
+            false if units::of_heading(first).is_some() => (0, None),
+            false => (
+                0,
+                Some(format!(
+                    "{}: the stamps are taken from the first column; `time` can name {other}",
+                    self.name
+                )),
+            ),
+        }
+    }
+
+    /// As it is written.
+    pub fn heading(&self, column: usize) -> Option<&str> {
+        self.head.headings.get(column).map(|heading| heading.text.as_str())
+    }
+
+    /// A note on the columns with names and no numbers in their first rows, apart from the `stamps`.
+    pub fn unread_note(&self, stamps: &[usize]) -> Option<String> {
+        let stamps: Vec<_> = stamps.iter().flat_map(|&at| self.head.stamp_columns(&[at])).collect();
+        let columns = self.head.headings.iter().zip(&self.head.columns).enumerate();
+        let unread = columns.filter(|(column, (heading, profile))| {
+            !heading.text.is_empty() && !profile.is_numeric() && !stamps.contains(column)
+        });
+        let names = list(unread.map(|(_, (heading, _))| heading));
+        (!names.is_empty()).then(|| {
+            format!(
+                "{}: ignored {names}, with no numbers in the first rows; `columns` can name them",
+                self.name
+            )
+        })
     }
 
     /// The header's.

@@ -65,7 +65,9 @@ impl Head {
         let known: Vec<_> = hints.chain(TIME_NAMES.split(' ').map(String::from)).collect();
         let is_known = |heading: &Heading| {
             heading.keys().iter().any(|key| !key.is_empty() && known.contains(key))
-                || (heading.name.len() < 20 && units::of_heading(heading).is_some())
+                || (heading.name.len() < 20
+                    && !heading.name.contains([',', ';'])
+                    && units::of_heading(heading).is_some())
         };
         let cues = Cues {
             is_known: &is_known,
@@ -109,6 +111,13 @@ impl Head {
             width = self.headings.len().max(header_cells.min(first_row.filled()));
         }
         self.columns = vec![Profile::default(); width];
+    }
+
+    /// The first column whose heading is a name for time.
+    pub fn timed_column(&self) -> Option<usize> {
+        let is_time =
+            |heading: &Heading| TIME_NAMES.split_whitespace().any(|name| name == heading.keys()[1]);
+        self.headings.iter().position(is_time)
     }
 
     /// The columns that are `named` for a stamp, and those after them that hold the rest of it.

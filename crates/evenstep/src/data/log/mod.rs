@@ -15,6 +15,7 @@ mod reader;
 mod rows;
 mod scan;
 mod stamps;
+mod summary;
 mod tally;
 mod units;
 
@@ -54,8 +55,8 @@ pub struct Selection {
     pub time: Vec<usize>,
     /// None, or as `time`. Its unit is its own header's, or else the time's.
     pub arrival: Vec<usize>,
-    /// From [`time_unit`]. It wins over the headers.
-    pub unit: Option<i128>,
+    /// Of the time and of the arrival, from [`time_unit`]. Each wins over its column's header.
+    pub units: [Option<i128>; 2],
     pub date_order: Option<DateOrder>,
     pub values: Vec<usize>,
     pub keep: Option<Keep>,
@@ -107,7 +108,8 @@ pub struct Channel {
     /// The earliest-stamped value.
     pub first: f64,
     pub last_stamp: i128,
-    pub has_gaps: bool,
+    /// The most rows in a row that lack it.
+    pub longest_gap: u64,
 }
 
 /// What a cursor's rows are sorted by.

@@ -20,7 +20,7 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(file: &LogFile, selection: Selection) -> Result<Plan> {
-        let Selection { time, arrival, unit, date_order, values, keep } = selection;
+        let Selection { time, arrival, units: given, date_order, values, keep } = selection;
         if time.is_empty() {
             let message = format!("{}: no column is given for the time", file.name);
             return Err(Error::input(message, "give one column, or a date's and a time of day's"));
@@ -34,18 +34,20 @@ impl Plan {
         let last_numeric = head.columns.iter().rposition(|profile| profile.is_numeric());
         let marks = decimal_marks(head, &read);
 
-        let unit_of = |column| unit.or_else(|| units::of_heading(head.headings.get(column)?));
-        let time_unit = unit_of(time[0]).unwrap_or(ATTOS);
-        let reader = |columns: Vec<usize>| {
-            let (unit, first) = (unit_of(columns[0]).unwrap_or(time_unit), columns[0]);
+        let unit_of = |column, given: Option<i128>| {
+            given.or_else(|| units::of_heading(head.headings.get(column)?))
+        };
+        let time_unit = unit_of(time[0], given[0]).unwrap_or(ATTOS);
+        let reader = |columns: Vec<usize>, given| {
+            let (unit, first) = (unit_of(columns[0], given).unwrap_or(time_unit), columns[0]);
             let mut reader = StampReader::new(columns, unit, marks, counts_minutes(file, first));
             reader.date_order = date_order;
             reader
         };
         Ok(Plan {
             file: file.clone(),
-            time: reader(time),
-            arrival: (!arrival.is_empty()).then(|| reader(arrival)),
+            time: reader(time, given[0]),
+            arrival: (!arrival.is_empty()).then(|| reader(arrival, given[1])),
             values,
             keep,
             marks,

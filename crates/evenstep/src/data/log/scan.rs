@@ -1,20 +1,19 @@
 //! One pass over a log, which checks every row and sums them up.
 
-use xxhash_rust::xxh3::Xxh3;
-
 use super::clean::Cleaner;
 use super::cursor::Store;
 use super::plan::Plan;
 use super::reader::Reader;
-use super::rows::{Rows, sorted_indices};
+use super::rows::sorted_indices;
+use super::summary::Summary;
 use super::tally::Tally;
-use super::{Channel, Log, LogFile, Selection, units};
+use super::{Log, LogFile, Selection, units};
 use crate::data::table::column_label;
 use crate::data::text::{counted, guess_note, quote};
 use crate::error::{Error, Result};
 
 pub fn scan(file: &LogFile, selection: Selection) -> Result<Log> {
-    let has_unit = selection.unit.is_some();
+    let has_unit = selection.units[0].is_some();
     let mut plan = Plan::new(file, selection)?;
     let mut is_in_order = true;
     // Most logs are in order and have plain dates. The others start again when that shows.
@@ -104,7 +103,7 @@ impl Pass {
         let tally = Tally { duplicates: cleaner.duplicates, jumps: cleaner.jumps, ..parser.tally };
         let mut notes = file.head.notes.clone();
         notes.extend(records.chunks.has_guessed.then(|| guess_note(&file.name)));
-        notes.extend(unknown_unit_note(plan).filter(|_| !has_unit));
+        notes.extend(unknown_unit_note(plan, summary.stamps[1]).filter(|_| !has_unit));
         notes.extend(tally.notes(&file.name));
         Ok(Log {
             name: file.name.clone(),
@@ -133,72 +132,21 @@ fn no_rows(rows: u64, rejected: u64) -> Error {
     }
 }
 
-/// For numbers that were read as seconds although their heading suggests otherwise.
-fn unknown_unit_note(plan: &Plan) -> Option<String> {
-    let heading = plan.file.head.headings.get(plan.time.columns[0])?;
-    let is_unknown = !plan.time.is_calendar() && units::of_heading(heading).is_none();
+/// For numbers that were read as seconds although their heading or their size suggests otherwise.
+fn unknown_unit_note(plan: &Plan, greatest: i128) -> Option<String> {
+    /// Three thousand years.
+    const UNLIKELY: i128 = 100_000_000_000 * super::ATTOS;
+    let (column, heading) =
+        (plan.time.columns[0], plan.file.head.headings.get(plan.time.columns[0]));
+    let is_unknown = !plan.time.is_calendar() && heading.and_then(units::of_heading).is_none();
     // Spreadsheets save a date that has lost its format as a number of days.
-    let suggests_other = heading.unit.is_some() || heading.keys()[1].starts_with("date");
-    let (name, column) = (&plan.file.name, quote(&heading.text));
-    (is_unknown && suggests_other).then(|| {
+    let suggests_other = heading
+        .is_some_and(|heading| heading.unit.is_some() || heading.keys()[1].starts_with("date"));
+    let (name, column) = (
+        &plan.file.name,
+        heading.map_or(format!("column {}", column + 1), |heading| quote(&heading.text)),
+    );
+    (is_unknown && (suggests_other || greatest > UNLIKELY)).then(|| {
         format!("{name}: the numbers in {column} were read as seconds; `time_unit` changes that")
     })
-}
-
-/// Of cleaned rows, which come in stamp order.
-struct Summary {
-    hasher: Xxh3,
-    stamps: [i128; 2],
-    arrivals: [i128; 2],
-    lateness: i128,
-    early: u64,
-    channels: Vec<Channel>,
-}
-
-impl Summary {
-    fn new(width: usize) -> Summary {
-        let channel = Channel { first: f64::NAN, last_stamp: 0, has_gaps: false };
-        Summary {
-            hasher: Xxh3::new(),
-            stamps: [i128::MAX, i128::MIN],
-            arrivals: [i128::MAX, i128::MIN],
-            lateness: 0,
-            early: 0,
-            channels: vec![channel; width],
-        }
-    }
-
-    /// Adds the rows from `start` on.
-    fn add(&mut self, rows: &Rows, start: usize) {
-        // The hasher is several times faster on long pieces.
-        const PIECE_BYTES: usize = 8192;
-        let widen = |[least, most]: [i128; 2], time: i128| [least.min(time), most.max(time)];
-        let mut piece = Vec::with_capacity(2 * PIECE_BYTES);
-        for row in (start..rows.len()).map(|index| rows.row(index)) {
-            self.stamps = widen(self.stamps, row.stamp);
-            self.arrivals = widen(self.arrivals, row.arrival);
-            self.lateness = self.lateness.max(row.arrival - row.stamp);
-            self.early += u64::from(row.arrival < row.stamp);
-            piece.extend_from_slice(&row.stamp.to_le_bytes());
-            piece.extend_from_slice(&row.arrival.to_le_bytes());
-            for (channel, &value) in self.channels.iter_mut().zip(row.values) {
-                // The bits of a NaN differ from one system to the next.
-                let bits = if value.is_nan() { u64::MAX } else { value.to_bits() };
-                piece.extend_from_slice(&bits.to_le_bytes());
-                if value.is_nan() {
-                    channel.has_gaps = true;
-                    continue;
-                }
-                channel.last_stamp = row.stamp;
-                if channel.first.is_nan() {
-                    channel.first = value;
-                }
-            }
-            if piece.len() >= PIECE_BYTES {
-                self.hasher.update(&piece);
-                piece.clear();
-            }
-        }
-        self.hasher.update(&piece);
-    }
 }

@@ -51,13 +51,10 @@ impl Table<'_> {
 
     /// The headings of the columns that were not `found`, apart from a table's own numbering.
     pub fn unused(&self, found: &[Option<usize>]) -> impl Iterator<Item = &Heading> {
-        let is_numbering = |heading: &Heading| {
-            matches!(heading.keys()[1].as_str(), "" | "#" | "id" | "index" | "unnamed:0")
-        };
         let columns = self.headings().iter().enumerate();
         columns
             .filter(move |(column, heading)| {
-                !found.contains(&Some(*column)) && !is_numbering(heading)
+                !found.contains(&Some(*column)) && !heading.is_numbering()
             })
             .map(|(_, heading)| heading)
     }

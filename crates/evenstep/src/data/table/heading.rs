@@ -39,6 +39,11 @@ impl Heading {
         })
     }
 
+    /// Whether it is that of a table's own numbering of its rows.
+    pub fn is_numbering(&self) -> bool {
+        matches!(self.keys()[1].as_str(), "" | "#" | "id" | "index" | "unnamed:0")
+    }
+
     /// Takes its unit from a row of units.
     pub fn set_unit(&mut self, cell: &str) {
         if self.unit.is_none() && !matches!(cell, "" | "-") {

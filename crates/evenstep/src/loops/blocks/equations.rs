@@ -36,6 +36,7 @@ pub fn outputs(
         at,
         &at.key("equations"),
         parse(at, table, parameters, &AnySignal(parameters))?.names(),
+        true,
     )
 }
 
@@ -80,16 +81,17 @@ impl Kind for Equations {
     fn plan<'m>(&'m self, block: &Placed<'m>, planner: &mut Planner<'m>) -> Result<()> {
         let (count, remembered) = (block.names.len(), self.0.remembered().len());
         let memory = planner.memory(1 + remembered).start;
+        let (whole, placed) =
+            (self.stage(block, 0..count, block.cells.start, memory), block.clone());
         // In a loop, each definition waits only for what it reads itself.
-        let part = |index: usize| Stage {
-            name: block.names[index].clone(),
-            gives: vec![block.names[index].clone()],
-            ..self.stage(block, index..index + 1, block.cells.start + index, memory)
+        let part = move |index: usize| Stage {
+            name: placed.names[index].clone(),
+            gives: vec![placed.names[index].clone()],
+            ..self.stage(&placed, index..index + 1, placed.cells.start + index, memory)
         };
-        planner.stages.push(Stage {
-            parts: (0..count).map(part).collect(),
-            ..self.stage(block, 0..count, block.cells.start, memory)
-        });
+        planner
+            .stages
+            .push(Stage { parts: Some(Box::new(move || (0..count).map(part).collect())), ..whole });
         if remembered > 0 {
             let after = Stage::new(&block.at, Turn::Last, block.cadence);
             let kept = self.0.remembered();

@@ -14,12 +14,14 @@ use evenstep_core::Time;
 use evenstep_equations::ParameterNames;
 
 use super::inputs::{InputFile, PLL_OUTPUTS};
+use super::length::Length;
 use super::plan::{Cadence, Planner, Stage, Turn};
-use super::reader::{Reader, signals_of, time};
+use super::reader::{Reader, signals_of};
 use crate::error::Result;
 use crate::file::Cursor;
 use crate::file::format::Scalar;
 use crate::file::loops::BlockTable;
+use crate::file::several::Several;
 pub use custom::{Block, Supplied};
 pub use sensor::Tap;
 
@@ -30,8 +32,7 @@ trait Kind: Debug + Send + Sync {
 #[derive(Debug)]
 pub struct BlockFile {
     pub name: String,
-    /// With the key that gives it.
-    period: Option<(Time, &'static str)>,
+    period: Option<Length>,
     /// Its places among the held signals.
     pub outputs: Range<usize>,
     kind: Box<dyn Kind>,
@@ -40,6 +41,7 @@ pub struct BlockFile {
 }
 
 /// A block in one run's schedule.
+#[derive(Clone)]
 struct Placed<'m> {
     at: Cursor<'m>,
     cadence: Cadence,
@@ -92,7 +94,12 @@ pub fn outputs(
 ) -> Result<Vec<String>> {
     match table {
         BlockTable::Pid(_) => Ok(vec![at.name().to_owned()]),
-        BlockTable::Sensor(table) => signals_of(at, &at.key("signal"), &sensor::parts(at, table)?),
+        BlockTable::Sensor(table) => signals_of(
+            at,
+            &at.key("signal"),
+            &sensor::parts(at, table)?,
+            matches!(table.signal, Several::One(_)),
+        ),
         BlockTable::Equations(table) => equations::outputs(at, table, parameters),
         BlockTable::Kalman(table) => kalman::outputs(at, table, parameters),
         BlockTable::Pll(_) => Ok(PLL_OUTPUTS.map(|part| format!("{}.{part}", at.name())).to_vec()),
@@ -100,6 +107,7 @@ pub fn outputs(
             at,
             &at.key("outputs"),
             table.outputs.as_deref().unwrap_or(&[at.name().to_owned()]),
+            true,
         ),
     }
 }
@@ -123,12 +131,14 @@ impl BlockFile {
             BlockTable::Kalman(table) => {
                 Box::new(kalman::Kalman::read(at, table, reader, sources, inputs)?)
             }
-            BlockTable::Pll(table) => Box::new(pll::Pll::read(at, table, inputs)?),
+            BlockTable::Pll(table) => {
+                Box::new(pll::Pll::read(at, table, reader.parameters, inputs)?)
+            }
             BlockTable::Custom(table) => Box::new(custom::Custom::read(at, table, reader)?),
         };
         Ok(BlockFile {
             name: at.name().to_owned(),
-            period: read_period(at, table.rate_and_period())?,
+            period: read_period(at, table.rate_and_period(), reader.parameters)?,
             outputs,
             kind,
             is_sensor: matches!(table, BlockTable::Sensor(_)),
@@ -138,19 +148,20 @@ impl BlockFile {
 
     pub fn plan<'m>(&'m self, planner: &mut Planner<'m>) -> Result<()> {
         let (at, dt) = (planner.root.key("blocks").key(&self.name), planner.timeline.clock.dt());
-        let ticks = match self.period {
-            None => 1,
-            Some((period, key)) => {
-                match period.in_steps_of(dt).map_err(|error| at.key(key).place(error.into()))? {
-                    (ticks, true) => ticks,
-                    _ => return Err(misfit(&at.key(key), period, dt, &planner.file.blocks)),
+        let (period, ticks) = match &self.period {
+            None => (dt, 1),
+            Some(given) => {
+                let (period, at) = (given.positive(&at, planner.runs)?, at.key(given.key()));
+                match period.in_steps_of(dt).map_err(|error| at.place(error.into()))? {
+                    (ticks, true) => (period, ticks),
+                    _ => return Err(misfit(&at, period, dt, planner)),
                 }
             }
         };
         let block = Placed {
             at,
             cadence: Cadence::every(ticks),
-            period: self.period.map_or(dt, |period| period.0).to_f64(),
+            period: period.to_f64(),
             names: &planner.file.held[self.outputs.clone()],
             cells: planner.held_cells(&self.outputs),
         };
@@ -158,36 +169,33 @@ impl BlockFile {
     }
 }
 
-fn read_period(at: &Cursor, given: [&Option<Scalar>; 2]) -> Result<Option<(Time, &'static str)>> {
-    let (key, value) = match given {
-        [None, None] => return Ok(None),
+fn read_period(
+    at: &Cursor,
+    given: [&Option<Scalar>; 2],
+    parameters: &ParameterNames,
+) -> Result<Option<Length>> {
+    match given {
         [Some(_), Some(_)] => {
-            return Err(at
-                .key("period")
-                .error("this block has both a rate and a period", "keep one"));
+            Err(at.key("period").error("this block has both a rate and a period", "keep one"))
         }
-        [Some(rate @ Scalar::Text(text)), _] if text.trim().to_lowercase().ends_with("hz") => {
-            ("rate", rate)
+        [rate @ Some(Scalar::Text(text)), _] if text.trim().to_lowercase().ends_with("hz") => {
+            Length::read(at, "rate", rate, parameters)
         }
-        [Some(_), _] => {
-            return Err(at.key("rate").error(
-                "a rate needs its unit",
-                r#"write it like rate = "100 Hz"; a time goes under `period`"#,
-            ));
-        }
-        [_, Some(period)] => ("period", period),
-    };
-    match time(&at.key(key), value)? {
-        period if period.is_positive() => Ok(Some((period, key))),
-        _ => Err(at
-            .key(key)
-            .error(format!("the {key} is not positive"), "leave it out to run at every tick")),
+        [Some(_), _] => Err(at.key("rate").error(
+            "a rate needs its unit",
+            r#"write it like rate = "100 Hz"; a time or an expression goes under `period`"#,
+        )),
+        [None, period] => Length::read(at, "period", period, parameters),
     }
 }
 
 /// Suggests a step that fits every block: a whole part of `dt`, unless that is needlessly short.
-fn misfit(at: &Cursor, period: Time, dt: Time, blocks: &[BlockFile]) -> crate::Error {
-    let mut periods = blocks.iter().filter_map(|block| block.period).map(|period| period.0);
+fn misfit(at: &Cursor, period: Time, dt: Time, planner: &Planner) -> crate::Error {
+    let mut periods = planner
+        .file
+        .blocks
+        .iter()
+        .filter_map(|block| block.period.as_ref()?.positive(at, planner.runs).ok());
     let fitting = periods.try_fold(period, Time::common_measure).and_then(|common| {
         let (part, longest) =
             (common.common_measure(dt)?, common.divided_by(common.in_steps_of(dt)?.0)?);

@@ -1,16 +1,14 @@
 //! The PLL block. Its input does the tracking as samples arrive, and this shows the result.
 
-use evenstep_core::Time;
+use evenstep_equations::ParameterNames;
 
 use super::{Kind, Placed};
 use crate::error::{Error, Result};
 use crate::file::Cursor;
 use crate::file::loops::PllTable;
 use crate::loops::inputs::{InputFile, Tracking};
+use crate::loops::length::Length;
 use crate::loops::plan::Planner;
-use crate::loops::reader::length;
-
-const DEFAULT_MEMORY: i64 = 60;
 
 #[derive(Debug)]
 pub struct Pll {
@@ -18,7 +16,12 @@ pub struct Pll {
 }
 
 impl Pll {
-    pub fn read(at: &Cursor, table: &PllTable, inputs: &mut [InputFile]) -> Result<Pll> {
+    pub fn read(
+        at: &Cursor,
+        table: &PllTable,
+        parameters: &ParameterNames,
+        inputs: &mut [InputFile],
+    ) -> Result<Pll> {
         let (name, source) = (&table.source, at.key("source"));
         let input = inputs.iter().position(|input| input.name == *name);
         let input = input.ok_or_else(|| {
@@ -35,14 +38,12 @@ impl Pll {
                 source.error(format!("nothing says when the samples of `{name}` arrive"), help)
             );
         }
-        let memory =
-            length(at, "memory", &table.memory)?.unwrap_or(Time::from_fraction(DEFAULT_MEMORY, 1)?);
-        if !memory.is_positive() {
-            return Err(at
-                .key("memory")
-                .error("`memory` is 0", "give it the time of many samples"));
-        }
-        match inputs[input].tracking.replace(Tracking { memory, corrects: table.correct }) {
+        let memory = Length::read(at, "memory", &table.memory, parameters)?;
+        match inputs[input].tracking.replace(Tracking {
+            block: at.name().to_owned(),
+            memory,
+            corrects: table.correct,
+        }) {
             Some(_) => Err(source.error(
                 format!("another pll tracks `{name}` already"),
                 "keep one, or read the file as a second input",

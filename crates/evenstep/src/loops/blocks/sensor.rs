@@ -12,8 +12,9 @@ use crate::error::Result;
 use crate::file::Cursor;
 use crate::file::loops::SensorTable;
 use crate::file::several::Several;
+use crate::loops::length::Length;
 use crate::loops::plan::{Cadence, DelayLine, FINITE, NOT_NEGATIVE, Planner, Sheet, Stage, Turn};
-use crate::loops::reader::{Reader, constant, for_parts, length, read_by};
+use crate::loops::reader::{Reader, constant, for_parts, read_by};
 use crate::loops::timeline::tick_from;
 
 /// Seeds are exact as doubles, with room to spare for the generator.
@@ -22,7 +23,7 @@ const SEEDS: f64 = 1e15;
 #[derive(Debug)]
 pub struct Sensor {
     channels: Vec<Channel>,
-    delay: Time,
+    delay: Option<Length>,
     dropout: Option<Law>,
     seed: Option<Law>,
 }
@@ -82,7 +83,7 @@ impl Sensor {
         };
         Ok(Sensor {
             channels: laws("signal", Some(&table.signal))?.flatten().map(channel).collect(),
-            delay: length(at, "delay", &table.delay)?.unwrap_or(Time::ZERO),
+            delay: Length::read(at, "delay", &table.delay, reader.parameters)?,
             dropout: reader.optional(at, "dropout", &table.dropout)?,
             seed: table
                 .seed
@@ -193,7 +194,11 @@ impl Kind for Sensor {
         let take =
             move |sheet: &mut Sheet| self.sample(sheet, &owner, names, count, sample.clone());
 
-        let delay = tick_from(planner.timeline.length(self.delay));
+        let delay = self
+            .delay
+            .as_ref()
+            .map_or(Ok(Time::ZERO), |delay| delay.length(&block.at, planner.runs))?;
+        let delay = tick_from(planner.timeline.length(delay));
         let cadence = Cadence { phase: delay % block.cadence.period, ..block.cadence };
         let mut tap = Tap { cadence, delay, arrived: taken, outputs: outputs.clone() };
         if delay == 0 {

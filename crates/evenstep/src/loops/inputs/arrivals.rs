@@ -5,12 +5,12 @@ use std::sync::Arc;
 use evenstep_control::Pll;
 use evenstep_core::Time;
 
-use super::{InputFile, Tracking};
+use super::{InputFile, Setting};
 use crate::data::{ATTOS, Log, LogCursor, Order};
 use crate::error::{Error, Result};
 use crate::loops::saved::Numbers;
 use crate::loops::series::Series;
-use crate::loops::timeline::{FAR, Stamp, Timeline, snapped, stamp_of};
+use crate::loops::timeline::{FAR, Stamp, Timeline, in_attos, snapped, stamp_of};
 
 pub const PLL_OUTPUTS: [&str; 3] = ["offset", "rate", "stamp"];
 /// The attoseconds in the unit of a PLL's stamps.
@@ -43,8 +43,8 @@ struct Tracker {
 }
 
 impl Tracker {
-    fn new(Tracking { memory, corrects }: Tracking) -> Result<Tracker> {
-        let pll = Pll::new(memory.to_f64() * (ATTOS / NANO) as f64)
+    fn new(memory: f64, corrects: bool) -> Result<Tracker> {
+        let pll = Pll::new(memory * (ATTOS / NANO) as f64)
             .map_err(|error| Error::input(error.to_string(), "change `memory`"))?;
         Ok(Tracker { pll, corrects, outputs: [0.0, 1.0, 0.0] })
     }
@@ -64,16 +64,20 @@ impl Tracker {
 }
 
 impl Arrivals {
-    pub fn new(input: &InputFile, log: Option<&Arc<Log>>, timeline: Timeline) -> Result<Arrivals> {
-        let source = match log {
+    pub fn new(input: &InputFile, setting: &Setting, timeline: Timeline) -> Result<Arrivals> {
+        let source = match &setting.log {
             Some(log) => Source::Logged(Arc::clone(log), LogCursor::new(log, Order::Arrival)?),
             None => Source::Queued(Series::new(input.signals.len())),
         };
         let mut arrivals = Arrivals {
             source,
             timeline,
-            delay: input.delay.map_or(0, |delay| timeline.length(delay)),
-            tracker: input.tracking.map(Tracker::new).transpose()?,
+            delay: setting.delay,
+            tracker: input
+                .tracking
+                .as_ref()
+                .map(|pll| Tracker::new(setting.memory, pll.corrects))
+                .transpose()?,
             next: (FAR, FAR),
             row: vec![0.0; input.signals.len()],
         };
@@ -95,10 +99,9 @@ impl Arrivals {
             Source::Queued(queue) => queue.stamps(0),
             Source::Logged(_, cursor) => cursor.peek().map(|row| {
                 let stamp = self.timeline.of_logged(row.stamp);
-                let is_corrected = self.tracker.as_ref().is_some_and(|tracker| tracker.corrects);
-                let is_later = row.arrival > row.stamp || is_corrected;
+                let is_apart = row.arrival != row.stamp;
                 (
-                    if is_later {
+                    if is_apart {
                         self.timeline.of_logged(row.arrival)
                     } else {
                         snapped(stamp + self.delay)
@@ -139,15 +142,9 @@ impl Arrivals {
         self.row.iter_mut().enumerate().for_each(|(signal, slot)| *slot = value(signal));
         let (timeline, now) = (&self.timeline, stamp_of(tick));
         let corrected = self.tracker.as_mut().zip(stamp).and_then(|(tracker, stamp)| {
-            let (numerator, denominator) = stamp.to_fraction();
-            let whole = numerator.div_euclid(denominator).saturating_mul(ATTOS);
-            let part = numerator.rem_euclid(denominator) as f64 / denominator as f64;
-            let attos = whole.saturating_add((part * ATTOS as f64) as i128);
-            tracker.update(
-                attos.saturating_add(timeline.origin()),
-                timeline.logged(timeline.time(now)),
-                timeline,
-            )
+            let [theirs, ours] = [in_attos(stamp).0, (timeline.time(now) * ATTOS as f64) as i128]
+                .map(|time| time.saturating_add(timeline.origin()));
+            tracker.update(theirs, ours, timeline)
         });
         let stamp = corrected.or(stamp.map(|stamp| timeline.of_time(stamp))).unwrap_or(now);
         let arrival = if corrected.is_some() { now } else { stamp } + self.delay;

@@ -1,14 +1,12 @@
 //! One input in one run: its signals at each tick.
 
-use std::sync::Arc;
-
 use evenstep_core::Time;
 use evenstep_equations::Cells;
 
-use super::InputFile;
 use super::arrivals::Arrivals;
 use super::lines::Lines;
-use crate::data::{Log, counted};
+use super::{InputFile, Setting};
+use crate::data::counted;
 use crate::error::Result;
 use crate::loops::saved::Saved;
 use crate::loops::timeline::{FAR, Stamp, Timeline, tick_from};
@@ -31,20 +29,20 @@ pub struct Feed {
 }
 
 impl Feed {
-    pub fn new(
-        input: &InputFile,
-        log: Option<&Arc<Log>>,
-        timeline: Timeline,
-        before: &[f64],
-    ) -> Result<Feed> {
-        let ahead = log.filter(|_| input.reads_ahead() && input.is_linear());
+    pub fn new(input: &InputFile, setting: &Setting, timeline: Timeline) -> Result<Feed> {
+        let (ahead, before) = (
+            setting.log.as_ref().filter(|_| input.reads_ahead() && input.is_linear()),
+            &setting.before,
+        );
         let between = match &input.linear {
-            Some(linear) => Between::Linear(Box::new(Lines::new(linear, ahead, timeline, before)?)),
+            Some(linear) => {
+                Between::Linear(Box::new(Lines::new(&linear.turns, setting, ahead, timeline)?))
+            }
             None => Between::Held(vec![-FAR; before.len()]),
         };
         let arrivals =
-            (ahead.is_none() || input.is_fused).then(|| Arrivals::new(input, log, timeline));
-        Ok(Feed { arrivals: arrivals.transpose()?, between, values: before.to_vec(), stale: 0 })
+            (ahead.is_none() || input.is_fused).then(|| Arrivals::new(input, setting, timeline));
+        Ok(Feed { arrivals: arrivals.transpose()?, between, values: before.clone(), stale: 0 })
     }
 
     pub fn values(&self) -> &[f64] {
@@ -78,7 +76,7 @@ impl Feed {
                     Between::Held(stamps) => hold(stamps, &mut self.values, stamp, sample),
                     Between::Linear(lines) => lines.receive(tick, stamp, sample),
                 };
-                self.stale += usize::from(!is_of_use);
+                self.stale += usize::from(!is_of_use && sample.iter().any(|value| !value.is_nan()));
                 listen(stamp, sample);
             })?;
         }
@@ -100,11 +98,16 @@ impl Feed {
         }
     }
 
-    /// A filter has its own history, and its own count.
-    pub fn note(&self, input: &InputFile) -> Option<String> {
+    pub fn notes(&self, input: &InputFile) -> impl Iterator<Item = String> {
         let (name, count) = (&input.name, counted(self.stale, "sample"));
-        (self.stale > 0 && !input.is_fused)
-            .then(|| format!("`{name}` dropped {count} older than one that it had already"))
+        // A filter has its own history, and its own count.
+        let stale = (self.stale > 0 && !input.is_fused)
+            .then(|| format!("`{name}` dropped {count} older than one that it had already"));
+        let rate = self.arrivals.as_ref().and_then(Arrivals::pll_outputs).map(|[_, rate, _]| rate);
+        let unlikely = rate.filter(|rate| !(0.5..2.0).contains(rate)).map(|rate| {
+            format!("the clock of `{name}` seems to run {rate:.3} times as fast as the model's; check `time_unit` and `arrival_unit`")
+        });
+        stale.into_iter().chain(unlikely)
     }
 
     pub fn save(&self, saved: &mut Saved) {

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use evenstep_core::Time;
 use evenstep_core::internal::Clock;
+use evenstep_equations::Law;
 use toml::Spanned;
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::{Feed, InputFile};
+use super::{Feed, InputFile, Setting};
 use crate::data::{ATTOS, Log, counted, parse_stamp};
 use crate::error::Result;
 use crate::file::format::Scalar;
@@ -14,7 +16,9 @@ use crate::file::loops::InputTable;
 use crate::file::several::Named;
 use crate::file::{Cursor, Source};
 use crate::loops::LoopFile;
+use crate::loops::length::Length;
 use crate::loops::timeline::{FAR, Stamp, TICK, Timeline, stamp_of};
+use crate::model::Contents;
 
 /// Which stamp is t = 0.
 #[derive(Clone, Copy, Debug)]
@@ -52,11 +56,11 @@ impl Origin {
 #[derive(Debug)]
 pub struct Intake {
     /// By input.
-    logs: Vec<Option<Arc<Log>>>,
+    settings: Vec<Setting>,
     pub timeline: Timeline,
-    /// By input and by signal, the value before the first sample.
-    before: Vec<Vec<f64>>,
 }
+
+const DEFAULT_MEMORY: f64 = 60.0;
 
 /// The first and the last of a log's times that are on the model's clock.
 fn extent(input: &InputFile, log: &Log) -> [i128; 2] {
@@ -75,12 +79,13 @@ impl Intake {
         clock: Clock,
         parameters: &[f64],
     ) -> Result<Intake> {
-        let (mut logs, mut before) = (Vec::new(), Vec::new());
+        let (root, lengths, mut settings) =
+            (Cursor::new(source), Timeline::new(clock, 0)?, Vec::new());
         for input in &file.inputs {
-            let at = Cursor::new(source).key("inputs").key(&input.name);
+            let at = root.key("inputs").key(&input.name);
             let log =
                 input.logged.as_ref().map(|logged| logged.log(&at, parameters)).transpose()?;
-            let value = |(signal, default): (usize, &Option<evenstep_equations::Law>)| match default
+            let value = |(signal, default): (usize, &Option<Law>)| match default
                 .as_ref()
                 .and_then(|law| law.fixed(parameters))
             {
@@ -91,63 +96,98 @@ impl Intake {
                     Ok(given.or(log.as_ref().map(|log| log.channels[signal].first)).unwrap_or(0.0))
                 }
             };
-            before.push(input.defaults.iter().enumerate().map(value).collect::<Result<_>>()?);
-            logs.push(log);
+            let length = |given: Option<&Length>| {
+                given.map_or(Ok(0), |given| {
+                    given.length(&at, &[parameters]).map(|time| lengths.length(time))
+                })
+            };
+            let memory = input.tracking.as_ref().and_then(|pll| {
+                Some(
+                    pll.memory
+                        .as_ref()?
+                        .positive(&root.key("blocks").key(&pll.block), &[parameters]),
+                )
+            });
+            settings.push(Setting {
+                before: input.defaults.iter().enumerate().map(value).collect::<Result<_>>()?,
+                delay: length(input.delay.as_ref())?,
+                lag: length(input.linear.as_ref().and_then(|linear| linear.lag.as_ref()))?,
+                memory: memory.transpose()?.map_or(DEFAULT_MEMORY, Time::to_f64),
+                log,
+            });
         }
         let logged = || {
-            file.inputs.iter().zip(&logs).filter_map(|(input, log)| Some((input, log.as_deref()?)))
+            file.inputs
+                .iter()
+                .zip(&settings)
+                .filter_map(|(input, setting)| Some((input, setting.log.as_deref()?)))
         };
         let origin = match file.origin {
             Origin::Attos(stamp) => stamp,
             Origin::Unsaid if !logged().any(|(_, log)| log.is_calendar) => 0,
             _ => logged().map(|(input, log)| extent(input, log)[0]).min().unwrap_or(0),
         };
-        Ok(Intake { logs, timeline: Timeline::new(clock, origin)?, before })
+        Ok(Intake { settings, timeline: Timeline::new(clock, origin)? })
     }
 
     /// Refuses a log that lies wholly outside the run, and says what the user should know of the others.
+    /// A run that is cut short of the model's own duration need not reach every log.
     pub fn check(
         &self,
         file: &LoopFile,
-        source: &Source,
+        model: &Contents,
         steps: Option<u64>,
         notes: &mut Vec<String>,
     ) -> Result<()> {
         let (timeline, end) = (&self.timeline, steps.map(stamp_of));
-        for (input, log) in file.inputs.iter().zip(&self.logs) {
-            let Some(log) = log else { continue };
-            let ([first, last], name) =
-                (extent(input, log).map(|stamp| timeline.of_logged(stamp)), &log.name);
-            let [from, to] =
-                extent(input, log).map(|stamp| in_seconds(stamp.saturating_sub(timeline.origin())));
-            if last < 0 || end.is_some_and(|end| first > end) {
-                let until =
-                    end.map(|end| format!(" to {:?}", timeline.time(end))).unwrap_or_default();
-                let message = format!(
-                    "{name} has no sample inside the run: its stamps go from t = {from:?} to {to:?}, and the run from {:?}{until}",
-                    timeline.time(0)
-                );
-                let help = match (file.origin, timeline.origin()) {
-                    (Origin::Unsaid, 0) => {
-                        r#"add origin = "first-sample" under [run]; check `time_unit` too"#
-                    }
-                    _ => {
-                        "check `origin` and the duration, and that all files have one clock and the right `time_unit`"
-                    }
-                };
-                return Err(Cursor::new(source)
-                    .key("inputs")
-                    .key(&input.name)
-                    .key("file")
-                    .error(message, help));
+        let reach =
+            end.map(|end| end.max(model.lengths.duration.map_or(0, |own| timeline.length(own))));
+        let times = |stamps: [i128; 2]| {
+            stamps.map(|stamp| in_seconds(stamp.saturating_sub(timeline.origin())))
+        };
+        for (input, Setting { log, .. }) in file.inputs.iter().zip(&self.settings) {
+            let Some((log, logged)) = log.as_ref().zip(input.logged.as_ref()) else { continue };
+            let (name, stamps) = (&log.name, extent(input, log));
+            for (what, both) in [("stamps", stamps), ("times of arrival", log.arrivals)] {
+                let ([first, last], [from, to]) =
+                    (both.map(|stamp| timeline.of_logged(stamp)), times(both));
+                if last < 0 || reach.is_some_and(|reach| first > reach) {
+                    let until = reach
+                        .map(|end| format!(" to {:?}", timeline.time(end)))
+                        .unwrap_or_default();
+                    let message = format!(
+                        "{name} has no sample inside the run: its {what} go from t = {from:?} to {to:?}, and the run from {:?}{until}",
+                        timeline.time(0)
+                    );
+                    let help = match (file.origin, timeline.origin()) {
+                        _ if both != stamps => {
+                            "stamps and arrivals need one clock, unless a pll block corrects the stamps"
+                        }
+                        (Origin::Unsaid, 0) => {
+                            r#"add origin = "first-sample" under [run]; check `time_unit` too"#
+                        }
+                        _ => {
+                            "check `origin` and the duration, and that all files have one clock and the right `time_unit`"
+                        }
+                    };
+                    return Err(Cursor::new(&model.source)
+                        .key("inputs")
+                        .key(&input.name)
+                        .key("file")
+                        .error(message, help));
+                }
             }
-            let ended = end.filter(|&end| last < end).map(|_| {
-                format!("`{}` holds its last sample from t = {to:?}, where {name} ends", input.name)
+            let ended = end.filter(|&end| timeline.of_logged(stamps[1]) < end).map(|_| {
+                format!(
+                    "`{}` holds its last sample from t = {:?}, where {name} ends",
+                    input.name,
+                    times(stamps)[1]
+                )
             });
             let early = (log.early > 0 && !input.is_corrected()).then(|| {
-                format!("{name}: {} arrived before being stamped, and will wait for the stamp; a pll block can correct another clock's stamps", counted(log.early as usize, "sample"))
+                format!("{name}: {} arrived before being stamped; a pll block can correct another clock's stamps", counted(log.early as usize, "sample"))
             });
-            for note in log.notes.iter().cloned().chain(ended).chain(early) {
+            for note in logged.notes.iter().chain(&log.notes).cloned().chain(ended).chain(early) {
                 if !notes.contains(&note) {
                     notes.push(note);
                 }
@@ -158,9 +198,10 @@ impl Intake {
 
     /// The inputs, before anything has arrived.
     pub fn feeds(&self, file: &LoopFile) -> Result<Vec<Feed>> {
-        let parts = file.inputs.iter().zip(&self.logs).zip(&self.before);
-        parts
-            .map(|((input, log), before)| Feed::new(input, log.as_ref(), self.timeline, before))
+        file.inputs
+            .iter()
+            .zip(&self.settings)
+            .map(|(input, setting)| Feed::new(input, setting, self.timeline))
             .collect()
     }
 
@@ -176,22 +217,24 @@ impl Intake {
     }
 
     pub fn log(&self, input: usize) -> Option<&Arc<Log>> {
-        self.logs[input].as_ref()
+        self.settings[input].log.as_ref()
     }
 
     /// The most that a sample's tick of arrival can be after its stamp.
     pub fn lateness(&self, file: &LoopFile, input: usize) -> Stamp {
-        let (timeline, log, input) = (&self.timeline, self.log(input), &file.inputs[input]);
-        let Some(log) = log.filter(|_| !input.is_corrected()) else { return FAR };
-        let logged = timeline.of_logged(timeline.origin().saturating_add(log.lateness))
-            - timeline.of_logged(timeline.origin());
-        (logged + input.delay.map_or(0, |delay| timeline.length(delay)) + 2 * TICK).min(FAR)
+        let Some(log) = self.log(input).filter(|_| !file.inputs[input].is_corrected()) else {
+            return FAR;
+        };
+        (self.timeline.of_attos(log.lateness) + self.settings[input].delay + 2 * TICK).min(FAR)
     }
 
     /// Tells these data from others.
     pub fn fingerprint(&self) -> u128 {
         let mut hasher = Xxh3Default::new();
-        self.logs.iter().flatten().for_each(|log| hasher.update(&log.hash.to_le_bytes()));
+        self.settings
+            .iter()
+            .flat_map(|setting| &setting.log)
+            .for_each(|log| hasher.update(&log.hash.to_le_bytes()));
         hasher.update(&self.timeline.origin().to_le_bytes());
         hasher.digest128()
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use evenstep_control::History;
 
-use super::Linear;
+use super::Setting;
 use super::arrivals::cursor_at;
 use crate::data::{Log, LogCursor, Order};
 use crate::error::Result;
@@ -20,14 +20,16 @@ struct Track {
     before: f64,
 }
 
+/// A signal with more rows than this missing at once reads for itself, so that no others pile up while
+/// it looks for its next sample.
+const LONG_GAP: u64 = 10_000;
+
 /// Reads some signals of a log ahead of their stamps.
 #[derive(Debug)]
 struct Reader {
     cursor: LogCursor,
-    signals: Vec<usize>,
-    /// The stamps of the last sample that it has read, and of the last that there is.
-    reached: Stamp,
-    last: Stamp,
+    /// Each with the stamp of its last sample.
+    signals: Vec<(usize, Stamp)>,
 }
 
 #[derive(Debug)]
@@ -66,35 +68,33 @@ impl Track {
 impl Lines {
     /// With `ahead`, it reads that log for itself. Else it is given samples as they arrive.
     pub fn new(
-        linear: &Linear,
+        turns: &[Option<f64>],
+        setting: &Setting,
         ahead: Option<&Arc<Log>>,
         timeline: Timeline,
-        before: &[f64],
     ) -> Result<Lines> {
         let track = |(&turn, &before)| Track { history: empty_history(), turn, before };
         let mut readers = Vec::new();
         if let Some(log) = ahead {
-            // A signal with gaps reads for itself, so that no others pile up while it looks for its next sample.
-            let (gappy, whole): (Vec<usize>, Vec<usize>) =
-                (0..before.len()).partition(|&signal| log.channels[signal].has_gaps);
-            for signals in gappy
+            let all = log
+                .channels
+                .iter()
+                .enumerate()
+                .map(|(signal, channel)| (signal, timeline.of_logged(channel.last_stamp)));
+            let (sparse, dense): (Vec<_>, Vec<_>) =
+                all.partition(|&(signal, _)| log.channels[signal].longest_gap > LONG_GAP);
+            for signals in sparse
                 .into_iter()
                 .map(|signal| vec![signal])
-                .chain([whole])
+                .chain([dense])
                 .filter(|signals| !signals.is_empty())
             {
-                let last = timeline.of_logged(log.channels[signals[0]].last_stamp);
-                readers.push(Reader {
-                    cursor: LogCursor::new(log, Order::Stamp)?,
-                    signals,
-                    reached: -2 * FAR,
-                    last,
-                });
+                readers.push(Reader { cursor: LogCursor::new(log, Order::Stamp)?, signals });
             }
         }
         Ok(Lines {
-            tracks: linear.turns.iter().zip(before).map(track).collect(),
-            lag: linear.lag.map_or(0, |lag| timeline.length(lag)),
+            tracks: turns.iter().zip(&setting.before).map(track).collect(),
+            lag: setting.lag,
             timeline,
             log: ahead.cloned(),
             readers,
@@ -115,19 +115,22 @@ impl Lines {
     /// Gives the signals at `tick`, and gets ready for the step from there.
     pub fn move_to(&mut self, tick: u64, values: &mut [f64]) -> Result<()> {
         let [from, to] = [tick, tick + 1].map(|tick| stamp_of(tick) - self.lag);
-        for Reader { cursor, signals, reached, last } in &mut self.readers {
-            while let Some(row) = cursor.peek().filter(|_| *reached < to) {
-                let stamp = self.timeline.of_logged(row.stamp);
-                if stamp > *last {
-                    *reached = FAR;
-                    break;
-                }
-                if !row.values[signals[0]].is_nan() {
-                    signals.iter().for_each(|&signal| {
-                        _ = self.tracks[signal].push(stamp, row.values[signal], from)
-                    });
-                    *reached = stamp;
-                }
+        for Reader { cursor, signals } in &mut self.readers {
+            let lacks = |track: &Track| {
+                track.history.samples().next_back().is_none_or(|newest| newest.0 < to)
+            };
+            while let Some(last) = signals
+                .iter()
+                .filter(|signal| lacks(&self.tracks[signal.0]))
+                .map(|signal| signal.1)
+                .max()
+                && let Some(row) = cursor.peek()
+                && let Some(stamp) =
+                    Some(self.timeline.of_logged(row.stamp)).filter(|&stamp| stamp <= last)
+            {
+                signals.iter().for_each(|&(signal, _)| {
+                    _ = self.tracks[signal].push(stamp, row.values[signal], from)
+                });
                 cursor.advance()?;
             }
         }
@@ -165,7 +168,6 @@ impl Lines {
         }
         for reader in &self.readers {
             saved.put_count(reader.cursor.position() as usize);
-            saved.put_stamp(reader.reached);
         }
     }
 
@@ -178,7 +180,6 @@ impl Lines {
         }
         for reader in &mut self.readers {
             reader.cursor = cursor_at(self.log.as_ref()?, Order::Stamp, saved.take_count()?)?;
-            reader.reached = saved.take_stamp()?;
         }
         Some(())
     }

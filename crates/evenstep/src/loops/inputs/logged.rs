@@ -15,10 +15,12 @@ use crate::file::several::Several;
 #[derive(Debug)]
 pub struct Logged {
     pub path: PathBuf,
+    /// On the columns that were chosen for it.
+    pub notes: Vec<String>,
     file: LogFile,
     time: Vec<usize>,
     arrival: Vec<usize>,
-    unit: Option<i128>,
+    units: [Option<i128>; 2],
     date_order: Option<DateOrder>,
     values: Vec<usize>,
     /// The condition, and the columns of the time and then of its inputs.
@@ -90,11 +92,16 @@ impl Logged {
         let file = LogFile::open(&path, &hints).map_err(|error| at.key("file").place(error))?;
         let find =
             |(at, column): &(Cursor, Column)| file.find(column).map_err(|error| at.place(error));
-        let time =
-            if time.is_empty() { vec![0] } else { time.iter().map(find).collect::<Result<_>>()? };
+        let (default, doubt) = file.default_time();
+        let mut notes = Vec::from_iter(doubt.filter(|_| time.is_empty()));
+        let time = if time.is_empty() {
+            vec![default]
+        } else {
+            time.iter().map(find).collect::<Result<_>>()?
+        };
         let arrival: Vec<usize> = arrival.iter().map(find).collect::<Result<_>>()?;
         let (parts, values) = match wanted.is_empty() && table.columns.is_none() {
-            true => all_columns(at, &file, &[&time[..], &arrival].concat())?,
+            true => all_columns(at, &file, &[&time[..], &arrival].concat(), &mut notes)?,
             false => wanted
                 .iter()
                 .map(|(part, column)| Ok((part.clone(), find(column)?)))
@@ -110,14 +117,17 @@ impl Logged {
             let columns = [time[0]].into_iter().chain(columns).collect();
             (law, columns)
         });
-        let unit = table.time_unit.as_ref().map(|unit| {
-            time_unit(unit).ok_or_else(|| {
-                at.key("time_unit").error(
-                    format!("unknown unit `{unit}`"),
-                    "the units are s, ms, us, ns, min and h",
+        let unit = |key: &str, name: &Option<String>| {
+            let unknown = |name| {
+                at.key(key).error(
+                    format!("unknown unit `{name}`"),
+                    "the units are s, ms, us, ns, min, h and days",
                 )
-            })
-        });
+            };
+            name.as_ref().map(|name| time_unit(name).ok_or_else(|| unknown(name))).transpose()
+        };
+        let units =
+            [unit("time_unit", &table.time_unit)?, unit("arrival_unit", &table.arrival_unit)?];
         let date_order = table.date_order.map(|order| match order {
             DateOrderName::DayFirst => DateOrder::DayFirst,
             DateOrderName::MonthFirst => DateOrder::MonthFirst,
@@ -127,7 +137,8 @@ impl Logged {
             file,
             time,
             arrival,
-            unit: unit.transpose()?,
+            units,
+            notes,
             date_order,
             values,
             keep,
@@ -164,7 +175,7 @@ impl Logged {
         let selection = Selection {
             time: self.time.clone(),
             arrival: self.arrival.clone(),
-            unit: self.unit,
+            units: self.units,
             date_order: self.date_order,
             values: self.values.clone(),
             keep: self
@@ -253,10 +264,21 @@ fn value_columns<'a>(at: &Cursor<'a>, table: &InputTable) -> Result<Vec<(String,
 }
 
 /// For an input that names none. A lone one is the input's own signal.
-fn all_columns(at: &Cursor, file: &LogFile, stamps: &[usize]) -> Result<(Vec<String>, Vec<usize>)> {
-    let (mut parts, mut values) = (Vec::<String>::new(), Vec::new());
-    for (column, heading) in file.numeric_columns(stamps) {
-        let name = heading.as_deref().and_then(signal_name).filter(|name| !parts.contains(name));
+fn all_columns(
+    at: &Cursor,
+    file: &LogFile,
+    stamps: &[usize],
+    notes: &mut Vec<String>,
+) -> Result<(Vec<String>, Vec<usize>)> {
+    let (mut parts, mut values, mut columns) =
+        (Vec::<String>::new(), Vec::new(), file.numeric_columns(stamps));
+    columns.retain(|column| column.0 > 0 || file.default_time().0 == 0);
+    notes.extend(file.unread_note(stamps));
+    for (column, short) in columns.iter().map(|(column, short)| (*column, short)) {
+        // What looks like a unit tells `der(x)` from `der(y)`.
+        let is_shared = columns.iter().any(|other| other.0 != column && other.1 == *short);
+        let heading = if is_shared { file.heading(column) } else { short.as_deref() };
+        let name = heading.and_then(signal_name).filter(|name| !parts.contains(name));
         parts.push(name.unwrap_or_else(|| format!("column{}", column + 1)));
         values.push(column);
     }
@@ -273,8 +295,9 @@ fn all_columns(at: &Cursor, file: &LogFile, stamps: &[usize]) -> Result<(Vec<Str
     Ok((parts, values))
 }
 
-/// `Heater 1` as `Heater_1`.
+/// `Heater 1` as `Heater_1`, and `x'` as `x_prime`.
 fn signal_name(heading: &str) -> Option<String> {
+    let heading = heading.replace('\'', " prime");
     let words =
         heading.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
     Some(words.collect::<Vec<_>>().join("_")).filter(|name| check_name(name).is_ok())

@@ -8,11 +8,14 @@ mod logged;
 
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
-use evenstep_core::Time;
 use evenstep_equations::{Law, ParameterNames};
 
-use super::reader::{constant, for_parts, length, signals_of};
+use super::length::Length;
+use super::reader::{constant, for_parts, signals_of};
+use super::timeline::Stamp;
+use crate::data::Log;
 use crate::error::{Error, Result};
 use crate::file::Cursor;
 use crate::file::format::Scalar;
@@ -31,7 +34,7 @@ pub struct InputFile {
     logged: Option<Logged>,
     /// By signal.
     defaults: Vec<Option<Law>>,
-    delay: Option<Time>,
+    delay: Option<Length>,
     linear: Option<Linear>,
     pub tracking: Option<Tracking>,
     /// Whether a filter takes its samples.
@@ -40,16 +43,29 @@ pub struct InputFile {
 
 #[derive(Debug)]
 struct Linear {
-    lag: Option<Time>,
+    lag: Option<Length>,
     /// By signal, the whole turn of one that is an angle.
     turns: Vec<Option<f64>>,
 }
 
 /// What a PLL block asks of its source.
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub struct Tracking {
-    pub memory: Time,
+    pub block: String,
+    pub memory: Option<Length>,
     pub corrects: bool,
+}
+
+/// An input's values in one run.
+#[derive(Debug)]
+pub struct Setting {
+    pub log: Option<Arc<Log>>,
+    /// By signal, the value before the first sample.
+    before: Vec<f64>,
+    delay: Stamp,
+    lag: Stamp,
+    /// That of its PLL.
+    memory: f64,
 }
 
 impl InputFile {
@@ -70,13 +86,18 @@ impl InputFile {
                 .key("delay")
                 .error("this input has both `delay` and `arrival`", "keep one"));
         }
+        if table.arrival_unit.is_some() && table.arrival.is_none() {
+            return Err(at
+                .key("arrival_unit")
+                .error("this input has no `arrival` column", "name one, or remove this"));
+        }
         let (logged, parts) = match &table.file {
             Some(file) => Logged::read(at, file, &table, parameters)
                 .map(|(logged, parts)| (Some(logged), parts))?,
             None => (None, live_parts(at, &table)?),
         };
         let first = held.len();
-        held.extend(signals_of(at, &at.key("columns"), &parts)?);
+        held.extend(signals_of(at, &at.key("columns"), &parts, table.columns.is_none())?);
         Ok(InputFile {
             name: at.name().to_owned(),
             signals: first..held.len(),
@@ -86,8 +107,9 @@ impl InputFile {
                 &parts,
                 |at, value| constant(at, value, parameters),
             )?,
-            delay: length(at, "delay", &table.delay)?.filter(|delay| delay.is_positive()),
-            linear: Linear::read(at, &table, &parts, logged.as_ref())?,
+            delay: Length::read(at, "delay", &table.delay, parameters)?
+                .filter(|delay| !delay.is_zero()),
+            linear: Linear::read(at, &table, &parts, logged.as_ref(), parameters)?,
             logged,
             tracking: None,
             is_fused: false,
@@ -104,7 +126,7 @@ impl InputFile {
     }
 
     pub fn is_corrected(&self) -> bool {
-        self.tracking.is_some_and(|tracking| tracking.corrects)
+        self.tracking.as_ref().is_some_and(|tracking| tracking.corrects)
     }
 
     pub fn is_linear(&self) -> bool {
@@ -138,6 +160,7 @@ impl Linear {
         table: &InputTable,
         parts: &[String],
         logged: Option<&Logged>,
+        parameters: &ParameterNames,
     ) -> Result<Option<Linear>> {
         let mut turns = vec![None; parts.len()];
         for (index, name) in table.angles.iter().enumerate() {
@@ -156,7 +179,7 @@ impl Linear {
                 table.angle_unit.map_or(is_headed_degrees, |unit| unit == AngleUnit::Deg);
             turns[part] = Some(if is_degrees { 360.0 } else { std::f64::consts::TAU });
         }
-        match (table.interpolation, length(at, "lag", &table.lag)?) {
+        match (table.interpolation, Length::read(at, "lag", &table.lag, parameters)?) {
             (Interpolation::Linear, lag) => Ok(Some(Linear { lag, turns })),
             (Interpolation::Hold, None) => Ok(None),
             (Interpolation::Hold, Some(_)) => Err(at.key("lag").error(

@@ -60,6 +60,9 @@ impl Machine {
             .flatten();
         let (mut program, first_fused) =
             compile(&launch, &places, &stages, &mut actions, pattern.as_ref(), now)?;
+        actions.retain(|action| {
+            action.kernel.is_some() || action.host.is_some() || !action.probes.0.is_empty()
+        });
         let mut members = Vec::new();
         for ((intake, parameters), slots) in
             launch.intakes.iter().zip(launch.parameters).zip(&launch.slots)
@@ -178,13 +181,23 @@ fn compile(
         sheet
     };
     let mut passes: Vec<Pass> = vec![stepped().into_pass()];
-    for (stage, action) in stages.iter().zip(actions) {
+    // Consecutive stages share a kernel where nothing has to happen between them.
+    let mut first = 0;
+    while first < stages.len() {
+        let joins = |&next: &usize| {
+            let (before, action) = (&actions[next - 1], &actions[next]);
+            (before.turn, before.cadence) == (action.turn, action.cadence)
+                && before.host.or(action.host).is_none()
+                && action.probes.0.is_empty()
+        };
+        let end = first + 1 + (first + 1..stages.len()).take_while(joins).count();
         let mut sheet = Sheet::new(places, &slots, &cells, cells[now]);
-        sheet.record(stage);
+        stages[first..end].iter().for_each(|stage| sheet.record(stage));
         if let Some(pass) = Some(sheet.into_pass()).filter(|pass| !pass.is_empty()) {
-            action.kernel = Some(passes.len());
+            actions[first].kernel = Some(passes.len());
             passes.push(pass);
         }
+        first = end;
     }
     let first_fused = passes.len();
     for &tick in pattern.iter().flat_map(|pattern| &pattern.kinds) {

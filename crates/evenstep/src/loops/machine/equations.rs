@@ -53,7 +53,7 @@ impl EquationLoop {
         let (mut intakes, mut starts) = (Vec::new(), Vec::new());
         for parameters in parameters {
             let intake = Intake::new(file, &contents.source, clock, parameters)?;
-            intake.check(file, &contents.source, steps, notes)?;
+            intake.check(file, contents, steps, notes)?;
             let first = intake.first_values(file)?;
             starts.push(contents.evaluate_start(
                 parameters,

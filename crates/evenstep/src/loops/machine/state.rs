@@ -20,22 +20,35 @@ impl Machine {
 
     /// Each metric's value so far.
     pub fn metrics(&self, run: usize) -> impl Iterator<Item = f64> {
-        let tally = move |first: usize| {
-            Tally::from_array(std::array::from_fn(|index| self.cell(run, first + index)))
-        };
         self.file()
             .metrics
             .iter()
             .zip(&self.tallies)
-            .map(move |(metric, &first)| tally(first).result(metric.kind))
+            .map(move |(metric, &first)| self.tally(run, first).result(metric.kind))
+    }
+
+    fn tally(&self, run: usize, first: usize) -> Tally<f64> {
+        Tally::from_array(std::array::from_fn(|index| self.cell(run, first + index)))
     }
 
     /// What has been dropped so far.
     pub fn notes(&self) -> Vec<String> {
         let Member { feeds, hosts } = &self.members[0];
         let of_inputs =
-            feeds.iter().zip(&self.file().inputs).filter_map(|(feed, input)| feed.note(input));
-        of_inputs.chain(hosts.iter().flat_map(|host| host.notes())).collect()
+            feeds.iter().zip(&self.file().inputs).flat_map(|(feed, input)| feed.notes(input));
+        let spoilt = self
+            .file()
+            .metrics
+            .iter()
+            .zip(&self.tallies)
+            .filter(|(metric, first)| self.tally(0, **first).is_spoilt(metric.kind));
+        let of_metrics = spoilt.map(|(metric, _)| {
+            format!(
+                "the metric `{}` met a value that is not finite; `from` can leave out the start",
+                metric.name
+            )
+        });
+        of_inputs.chain(hosts.iter().flat_map(|host| host.notes())).chain(of_metrics).collect()
     }
 
     /// Gives an input with no file a sample, which the next step sees if it arrives at once.

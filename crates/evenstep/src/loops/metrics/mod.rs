@@ -9,8 +9,9 @@ use evenstep_core::Time;
 use evenstep_equations::{Law, Wire};
 
 use super::inputs::InputFile;
+use super::length::Length;
 use super::plan::{Cadence, NOT_NEGATIVE, Planner, Sheet, Stage, Turn};
-use super::reader::{Reader, read_by, time};
+use super::reader::{Reader, read_by};
 use crate::error::{Error, Result};
 use crate::file::Cursor;
 use crate::file::loops::MetricTable;
@@ -27,7 +28,7 @@ pub struct Metric {
     within: Law,
     /// The input at whose stamps it is evaluated.
     at: Option<usize>,
-    from: Option<Time>,
+    from: Option<Length>,
 }
 
 impl Metric {
@@ -62,7 +63,7 @@ impl Metric {
                 .optional(at, "within", &table.within)?
                 .unwrap_or(Law::number(DEFAULT_WITHIN)),
             at: table.at.as_ref().map(|name| find_log(&at.key("at"), name, inputs)).transpose()?,
-            from: table.from.as_ref().map(|from| time(&at.key("from"), from)).transpose()?,
+            from: Length::read(at, "from", &table.from, reader.parameters)?,
         })
     }
 
@@ -72,6 +73,12 @@ impl Metric {
         planner.require(&at.key("within"), [&self.within], NOT_NEGATIVE)?;
         let (tally, dt) =
             (planner.scratch(Tally::<f64>::LENGTH), planner.timeline.clock.dt().to_f64());
+        let from = self
+            .from
+            .as_ref()
+            .map(|from| from.time(&at, planner.runs))
+            .transpose()?
+            .map(Time::to_f64);
         planner.tallied.extend(tally.clone());
         let (first, stage) = (
             tally.start,
@@ -81,14 +88,20 @@ impl Metric {
             },
         );
         let stage = match self.at {
-            None => {
-                stage.recorded(move |sheet| self.record(sheet, tally.clone(), sheet.number(dt)))
-            }
+            None => stage
+                .recorded(move |sheet| self.record(sheet, tally.clone(), sheet.number(dt), from)),
             Some(input) => {
                 let estimates = planner.estimates.clone();
                 stage.hosted(
                     planner.host(move |run| {
-                        Ok(Box::new(Scorer::new(self, input, tally.clone(), &estimates, run)?))
+                        Ok(Box::new(Scorer::new(
+                            self,
+                            input,
+                            from,
+                            tally.clone(),
+                            &estimates,
+                            run,
+                        )?))
                     }),
                     0,
                 )
@@ -99,10 +112,16 @@ impl Metric {
     }
 
     /// Takes in the value at the sheet's time, which is `gap` after the last.
-    fn record<'c>(&self, sheet: &mut Sheet<'_, 'c>, cells: Range<usize>, gap: Wire<'c>) {
+    fn record<'c>(
+        &self,
+        sheet: &mut Sheet<'_, 'c>,
+        cells: Range<usize>,
+        gap: Wire<'c>,
+        from: Option<f64>,
+    ) {
         let tally =
             Tally::from_array(std::array::from_fn(|index| sheet.cells[cells.start + index]));
-        let from = self.from.map(|from| sheet.number(from.to_f64()));
+        let from = from.map(|from| sheet.number(from));
         let after = tally.after(
             self.kind,
             sheet.value(&self.value),

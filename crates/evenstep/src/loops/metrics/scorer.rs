@@ -37,6 +37,7 @@ impl Scorer {
     pub fn new(
         metric: &Metric,
         input: usize,
+        from: Option<f64>,
         tally: Range<usize>,
         estimates: &[Range<usize>],
         run: &RunStart,
@@ -44,7 +45,7 @@ impl Scorer {
         let (places, circuit, slots) = (run.places, Circuit::default(), [run.slots.to_vec()]);
         let (slot_wires, cells) = (circuit.slots(&slots), circuit.cells(places.cells + 2));
         let mut sheet = Sheet::new(places, &slot_wires, &cells, cells[places.cells]);
-        metric.record(&mut sheet, tally.clone(), cells[places.cells + 1]);
+        metric.record(&mut sheet, tally.clone(), cells[places.cells + 1], from);
         let frame =
             Frame { slots: &slots, cells: cells.len(), traced: 0, stride: 1, backend: run.backend };
         let program = Program::new(&circuit, &[sheet.into_pass()], frame);

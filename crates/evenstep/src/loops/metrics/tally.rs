@@ -85,6 +85,11 @@ impl<R: Real> Tally<R> {
 }
 
 impl Tally<f64> {
+    /// Whether a value that is not finite has taken its result away.
+    pub fn is_spoilt(self, kind: Kind) -> bool {
+        kind != Kind::SettlingTime && !self.total.is_finite()
+    }
+
     /// NaN where it has had no value, or has not settled.
     pub fn result(self, kind: Kind) -> f64 {
         match kind {

@@ -109,7 +109,7 @@ pub struct Planner<'m> {
     pub taps: HashMap<String, Tap>,
     /// By input, where it writes what its PLL has found.
     pub tracked: Vec<Option<usize>>,
-    /// Held signals that stand for something continuous.
+    /// Held signals that stand for something continuous, and are renewed at every tick.
     pub estimates: Vec<Range<usize>>,
 }
 

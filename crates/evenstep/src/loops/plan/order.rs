@@ -1,6 +1,6 @@
 //! Puts the stages of a tick in an order in which each has what it needs.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use evenstep_equations::{components, dependency_order, describe_cycle};
 
@@ -70,23 +70,34 @@ impl Needs {
 pub fn in_order<'m>(stages: Vec<Stage<'m>>, launch: &Launch) -> Result<Vec<Stage<'m>>> {
     let needs = Needs::new(&stages, launch)?;
     let tangles = needs.tangles();
-    let split = stages.into_iter().enumerate().flat_map(|(node, stage)| {
+    let split = stages.into_iter().enumerate().flat_map(|(node, mut stage)| {
         let is_in_loop = needs.firm[node]
             .iter()
             .chain(needs.wished[node].iter().flatten())
             .any(|&other| tangles(node, other));
-        if is_in_loop && !stage.parts.is_empty() { stage.parts } else { vec![stage] }
+        stage.parts.take().filter(|_| is_in_loop).map_or_else(|| vec![stage], |parts| parts())
     });
     let mut stages: Vec<Stage> = split.collect();
 
     let mut needs = Needs::new(&stages, launch)?;
     let tangles = needs.tangles();
+    // A block's stages must agree, so what is denied to one is denied to all.
+    let mut denied = HashSet::new();
+    for (node, stage) in stages.iter().enumerate() {
+        let tangled = stage
+            .wishes
+            .iter()
+            .zip(&needs.wished[node])
+            .filter(|wish| wish.1.is_some_and(|giver| tangles(node, giver)));
+        denied.extend(tangled.map(|(wish, _)| (stage.at.name().to_owned(), wish.clone())));
+    }
     for (node, stage) in stages.iter_mut().enumerate() {
-        let wishes = std::mem::take(&mut stage.wishes).into_iter().zip(&needs.wished[node]);
-        for (wish, giver) in wishes.filter(|wish| wish.1.is_none_or(|giver| !tangles(node, giver)))
+        for (wish, giver) in std::mem::take(&mut stage.wishes).into_iter().zip(&needs.wished[node])
         {
-            needs.firm[node].extend(giver);
-            stage.wishes.push(wish);
+            if !denied.contains(&(stage.at.name().to_owned(), wish.clone())) {
+                needs.firm[node].extend(giver);
+                stage.wishes.push(wish);
+            }
         }
     }
     let order = dependency_order(&needs.firm).map_err(|mut cycle| {

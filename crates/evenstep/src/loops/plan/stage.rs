@@ -28,7 +28,7 @@ pub struct Stage<'m> {
     /// Those that it waits for only where that makes no loop.
     pub wishes: Vec<String>,
     /// What takes its place if it is in a loop.
-    pub parts: Vec<Stage<'m>>,
+    pub parts: Option<Box<dyn FnOnce() -> Vec<Stage<'m>> + 'm>>,
     /// What it does on the tape, and after that in Rust: a host's number, and the job.
     pub recording: Option<Recording<'m>>,
     pub host: Option<(usize, usize)>,
@@ -44,7 +44,7 @@ impl<'m> Stage<'m> {
             gives: Vec::new(),
             needs: Vec::new(),
             wishes: Vec::new(),
-            parts: Vec::new(),
+            parts: None,
             recording: None,
             host: None,
         }

@@ -46,7 +46,14 @@ impl Saved {
 /// The first column as the time, and every column of numbers.
 fn everything(file: &LogFile) -> Selection {
     let values = file.numeric_columns(&[0]).into_iter().map(|(column, _)| column).collect();
-    Selection { time: vec![0], arrival: vec![], unit: None, date_order: None, values, keep: None }
+    Selection {
+        time: vec![0],
+        arrival: vec![],
+        units: [None; 2],
+        date_order: None,
+        values,
+        keep: None,
+    }
 }
 
 fn scan_with(text: &str, adjust: impl FnOnce(&mut Selection)) -> Result<Arc<Log>> {

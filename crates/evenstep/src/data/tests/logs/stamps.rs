@@ -77,7 +77,7 @@ fn the_unit_is_the_callers_then_the_headers() {
     ] {
         let text = format!("{header}\n3,1\n");
         assert_eq!(scan(&text).unwrap().stamps[0], 3 * unit, "{header}");
-        let log = scan_with(&text, |selection| selection.unit = time_unit("h")).unwrap();
+        let log = scan_with(&text, |selection| selection.units[0] = time_unit("h")).unwrap();
         assert_eq!(log.stamps[0], 3 * 3600 * ATTOS);
     }
     assert_noted(&scan("t (ticks),v\n3,1\n").unwrap().notes, "were read as seconds");

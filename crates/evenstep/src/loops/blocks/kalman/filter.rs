@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use evenstep_control::{Fusion, Kalman as Estimate, Sample};
+use evenstep_core::Time;
 use evenstep_equations::{Evaluator, Law};
 
 use super::Kalman;
@@ -15,7 +16,9 @@ use crate::loops::blocks::Tap;
 use crate::loops::plan::{Host, Lane, RunStart};
 use crate::loops::saved::Saved;
 use crate::loops::series::Series;
-use crate::loops::timeline::{Stamp, Timeline, stamp_of};
+use crate::loops::timeline::{Stamp, TICK, Timeline, stamp_of};
+
+const DEFAULT_HISTORY: i64 = 5;
 
 /// Its jobs. The last is one for each source, from there on.
 pub const UPDATE: usize = 0;
@@ -139,7 +142,13 @@ impl Filter {
             (Some(input), _) => run.intake.lateness(run.file, input),
             (_, tap) => stamp_of(tap.as_ref().map_or(0, |tap| tap.delay)),
         });
-        let history = timeline.length(block.history);
+        let history =
+            block.history.as_ref().map(|history| history.length(&wiring.at, &[run.parameters]));
+        // Waiting for the next tick does not make a sample late.
+        let history = timeline
+            .length(history.unwrap_or(Ok(Time::from_fraction(DEFAULT_HISTORY, 1)?))?)
+            + TICK
+            - 1;
         Ok(Filter {
             name: wiring.at.name().to_owned(),
             estimate: Estimate::new(motion, 0, &zeros, &zeros, 1)
@@ -225,8 +234,8 @@ impl Filter {
 
     /// Fuses one measurement of the sample that is in `row`.
     fn fuse(&mut self, rule: usize, stamp: Stamp) {
-        let Measured { evaluator, samples } = &mut self.estimate.dynamics_mut().measured[rule];
-        let read = evaluator.signals_mut();
+        let measured = &mut self.estimate.dynamics_mut().measured[rule];
+        let read = measured.evaluator.signals_mut();
         read.iter_mut()
             .zip(&self.rules[rule].places)
             .for_each(|(value, &place)| *value = self.row[place]);
@@ -238,13 +247,11 @@ impl Filter {
         {
             return;
         }
-        let same_stamp = samples.count_up_to(stamp - 1)..samples.count_up_to(stamp);
-        if same_stamp.clone().any(|row| samples.row(row).eq(read.iter().copied())) {
+        let Some(tag) = measured.keep(stamp) else {
             self.left_out[REPEATED] += 1;
             return;
-        }
-        samples.insert(stamp, 0, read);
-        match self.take(source_of(rule, same_stamp.len()), stamp) {
+        };
+        match self.take(source_of(rule, tag), stamp) {
             Some(Fusion::Taken(innovation)) => {
                 let first = self.outputs.len() - 2 * (self.rules.len() - rule);
                 self.outputs[first..][..2]
@@ -335,9 +342,9 @@ impl Host for Filter {
         state.put_count(self.estimate.later_events().len());
         for (stamp, source) in self.estimate.later_events() {
             state.put_stamp(stamp);
-            let (measurement, place) =
+            let (measurement, tag) =
                 source.map_or((0, 0), |source| (parts_of(source).0 + 1, parts_of(source).1));
-            [measurement, place].into_iter().for_each(|count| state.put_count(count));
+            [measurement, tag].into_iter().for_each(|count| state.put_count(count));
         }
         self.left_out.iter().for_each(|&count| tallies.put_count(count));
     }
@@ -354,8 +361,8 @@ impl Host for Filter {
         for _ in 0..state.take_count()? {
             match (state.take_stamp()?, state.take_count()?.checked_sub(1), state.take_count()?) {
                 (stamp, None, _) => self.estimate.advance(stamp),
-                (stamp, Some(measurement), place) => {
-                    _ = self.take(source_of(measurement, place), stamp)?
+                (stamp, Some(measurement), tag) => {
+                    _ = self.take(source_of(measurement, tag), stamp)?
                 }
             }
         }

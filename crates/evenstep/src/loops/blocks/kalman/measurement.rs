@@ -80,7 +80,7 @@ impl Measurement {
             ));
         }
         if let Some((key, _)) =
-            [("measured", 1), ("noise", 2)].iter().find(|key| values.has_slopes(key.1))
+            [("measured", 1), ("noise", 2)].iter().find(|key| values.reads_state(key.1))
         {
             return Err(at.key(key).error(
                 format!("`{key}` depends on the filter's state"),

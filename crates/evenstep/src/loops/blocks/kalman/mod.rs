@@ -8,7 +8,6 @@ mod start;
 
 use std::sync::Arc;
 
-use evenstep_core::Time;
 use evenstep_equations::{
     Externals, Law, Linearised, ParameterNames, Source as Under, System, check_name,
 };
@@ -20,10 +19,10 @@ use crate::file::format::Scalar;
 use crate::file::loops::KalmanTable;
 use crate::file::several::Several;
 use crate::loops::inputs::InputFile;
-use crate::loops::reader::{AnySignal, Reader, constant, for_parts, length};
+use crate::loops::length::Length;
+use crate::loops::reader::{AnySignal, Reader, constant, for_parts};
 use measurement::Measurement;
 
-const DEFAULT_HISTORY: i64 = 5;
 /// A prediction costs the cube of this, and each that is remembered its square.
 const MAX_STATES: usize = 200;
 
@@ -36,7 +35,7 @@ pub struct Kalman {
     /// By state.
     initial_deviation: Vec<Option<Law>>,
     process_noise: Vec<Option<Law>>,
-    history: Time,
+    history: Option<Length>,
     /// Each once, with its number among the inputs unless it is a sensor, and its signals.
     sources: Vec<(String, Option<usize>, Vec<String>)>,
     measurements: Vec<Measurement>,
@@ -143,8 +142,7 @@ impl Kalman {
             shown: system.linearised_signals(&shown(&system)).map_err(too_large)?,
             initial_deviation: by_state("initial_deviation", &table.initial_deviation)?,
             process_noise: by_state("process_noise", &table.process_noise)?,
-            history: length(at, "history", &table.history)?
-                .unwrap_or(Time::from_fraction(DEFAULT_HISTORY, 1)?),
+            history: Length::read(at, "history", &table.history, reader.parameters)?,
             sources,
             measurements,
             system: Arc::new(system),

@@ -2,28 +2,48 @@
 
 use evenstep_control::Dynamics;
 use evenstep_equations::Evaluator;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::loops::series::Series;
 use crate::loops::timeline::{Stamp, Timeline};
 
-/// A sample's source, for the filter, is its measurement's number above these bits, and its place
-/// among that measurement's samples at one stamp below them.
-const PLACE_BITS: u32 = usize::BITS / 2;
+/// A sample's source, for the filter, is its measurement's number above these bits, and its tag
+/// below them. That tells samples at one stamp apart, and comes from their values, so that their order
+/// is not that of their arrival.
+const TAG_BITS: u32 = usize::BITS / 2;
 
-pub fn source_of(measurement: usize, place: usize) -> usize {
-    measurement << PLACE_BITS | place
+pub fn source_of(measurement: usize, tag: usize) -> usize {
+    measurement << TAG_BITS | tag
 }
 
 pub fn parts_of(source: usize) -> (usize, usize) {
-    (source >> PLACE_BITS, source & ((1 << PLACE_BITS) - 1))
+    (source >> TAG_BITS, source & ((1 << TAG_BITS) - 1))
 }
 
 #[derive(Debug)]
 pub struct Measured {
     /// Of what is predicted, what is measured, and the noise.
     pub evaluator: Evaluator,
-    /// The signals that it read for each sample.
+    /// The signals that it read for each sample, with its tag.
     pub samples: Series,
+}
+
+impl Measured {
+    /// Keeps the signals that the evaluator holds as a sample, and gives its tag, unless it has it already.
+    pub fn keep(&mut self, stamp: Stamp) -> Option<usize> {
+        let values = self.evaluator.signals_mut();
+        let mut hash =
+            values.iter().fold(0, |hash, value| xxh3_64_with_seed(&value.to_le_bytes(), hash))
+                as usize;
+        while let Some(row) = self.samples.find(stamp, parts_of(hash).1 as Stamp) {
+            if self.samples.row(row).eq(values.iter().copied()) {
+                return None;
+            }
+            hash = hash.wrapping_add(1);
+        }
+        self.samples.insert(stamp, parts_of(hash).1 as Stamp, values);
+        Some(parts_of(hash).1)
+    }
 }
 
 #[derive(Debug)]
@@ -69,10 +89,9 @@ impl Motion {
         stamp: Stamp,
         state: &[f64],
     ) -> Option<&mut Evaluator> {
-        let (measurement, place) = parts_of(source);
+        let (measurement, tag) = parts_of(source);
         let Measured { evaluator, samples } = self.measured.get_mut(measurement)?;
-        let row = samples.count_up_to(stamp - 1) + place;
-        samples.stamps(row).filter(|found| found.0 == stamp)?;
+        let row = samples.find(stamp, tag as Stamp)?;
         samples.read(row, evaluator.signals_mut());
         evaluator.evaluate(self.timeline.time(stamp), state);
         Some(evaluator)

@@ -91,7 +91,11 @@ impl Kind for Kalman {
         let latch =
             Stage { needs: driving.clone(), ..Stage::new(&block.at, Turn::Last, block.cadence) };
         planner.stages.push(latch.hosted(host, LATCH).recorded(gather(driving, first_driving)));
-        planner.estimates.push(block.cells.start..block.cells.end - 2 * self.measurements.len());
+        if block.cadence.period == 1 {
+            planner
+                .estimates
+                .push(block.cells.start..block.cells.end - 2 * self.measurements.len());
+        }
         Ok(())
     }
 }
