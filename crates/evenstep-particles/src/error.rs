@@ -35,6 +35,7 @@ pub enum Part {
     Equations,
     Group(usize),
     Force(usize),
+    Obstacle(usize),
 }
 
 impl Error {

@@ -20,11 +20,13 @@
 mod dependence;
 mod error;
 mod forces;
+mod obstacle;
 mod roster;
 mod scene;
 mod signal;
 mod simd;
 mod space;
+mod vector;
 mod workers;
 mod world;
 
@@ -32,6 +34,7 @@ pub use error::Error;
 pub use evenstep_core::{Method, Time};
 pub use evenstep_equations::Backend;
 pub use forces::{Edge, Field, Force, Gravity, LennardJones, Pair, Springs};
+pub use obstacle::Obstacle;
 pub use scene::{Group, Lattice, Scene};
 pub use world::World;
 

@@ -17,7 +17,7 @@ use crate::file::loops::LoopTables;
 use crate::file::{self, Cursor, Source};
 use crate::loops::{Declared, LoopFile, PlantSignals};
 use crate::parameters::Parameters;
-use crate::scene::SceneFile;
+use crate::scene::{Restraints, SceneFile};
 use crate::settings::{Settings, find_method};
 use crate::timing::{Lengths, read_count, read_time};
 use crate::{Batch, Simulation, Trajectory};
@@ -110,6 +110,9 @@ impl Model {
             space,
             particles,
             forces,
+            contacts,
+            obstacles,
+            rods,
             inputs,
             blocks,
             metrics,
@@ -140,21 +143,30 @@ impl Model {
         let (text, in_equations) = (equations.as_ref().map(Spanned::get_ref), |problem| {
             root.key("system").key("equations").problem(problem)
         });
-        let scene = match (particles.is_empty(), space.is_some() || !forces.is_empty()) {
-            (false, _) => {
-                Some(SceneFile::read(&source, space.unwrap_or_default(), particles, forces)?)
-            }
-            (true, true) => {
-                let at = root.key(if space.is_some() { "space" } else { "forces" });
-                return Err(at.error(
+        let restraints = Restraints { obstacles, contacts, rods };
+        let of_particles = space
+            .as_ref()
+            .map(|_| "space")
+            .or(forces.first().map(|_| "forces"))
+            .or(restraints.first_key());
+        let scene = match (particles.is_empty(), of_particles) {
+            (false, _) => Some(SceneFile::read(
+                &source,
+                space.unwrap_or_default(),
+                particles,
+                forces,
+                restraints,
+            )?),
+            (true, Some(key)) => {
+                return Err(root.key(key).error(
                     "the model has no particles",
                     "add a [[particles]] table, or remove this",
                 ));
             }
-            (true, false) if text.is_none() && declared.is_none() => {
+            (true, None) if text.is_none() && declared.is_none() => {
                 return Err(source.place(file::no_equations(), 0..0));
             }
-            (true, false) => None,
+            (true, None) => None,
         };
         let system = match (text, &scene) {
             (None, _) => System::empty(&parameters.names),

@@ -15,6 +15,7 @@ pub use pairs::{LennardJones, Pair};
 pub use springs::{Edge, Springs};
 
 use crate::error::Result;
+use crate::obstacle::Solid;
 use crate::roster::{Members, Roster};
 use crate::scene::Mesh;
 use crate::signal::Signal;
@@ -83,6 +84,8 @@ pub(crate) struct Setup<'a> {
     /// By id.
     pub positions: [&'a [f64]; 3],
     pub masses: &'a [f64],
+    /// What the obstacles are made of.
+    pub solids: &'a [Solid],
     /// By group.
     pub meshes: &'a [Mesh],
     pub parameter_names: &'a ParameterNames,

@@ -13,6 +13,7 @@ pub use placement::{COLUMNS, ID, MASS};
 
 use crate::error::{Error, Part, Result, positive};
 use crate::forces::Force;
+use crate::obstacle::Obstacle;
 use crate::roster::Roster;
 use crate::signal::Signal;
 use crate::space::Space;
@@ -28,6 +29,7 @@ pub struct Scene {
     parameters: Vec<(String, f64)>,
     pub(crate) groups: Vec<Group>,
     pub(crate) forces: Vec<Force>,
+    pub(crate) obstacles: Vec<Obstacle>,
     pub(crate) equations: Option<String>,
     /// Names, and values at the start.
     pub(crate) outside: Vec<(String, f64)>,
@@ -51,6 +53,7 @@ impl Scene {
             parameters: Vec::new(),
             groups: Vec::new(),
             forces: Vec::new(),
+            obstacles: Vec::new(),
             equations: None,
             outside: Vec::new(),
             start: Time::ZERO,
@@ -85,6 +88,12 @@ impl Scene {
     /// are in them.
     pub fn force_on(self, groups: &[&str], force: impl Into<Force>) -> Scene {
         self.force(force.into().among(groups))
+    }
+
+    /// Adds a fixed solid.
+    pub fn obstacle(mut self, obstacle: Obstacle) -> Scene {
+        self.obstacles.push(obstacle);
+        self
     }
 
     /// Names a number for expressions to read.

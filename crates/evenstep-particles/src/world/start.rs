@@ -67,7 +67,17 @@ impl World {
 
         let workers =
             Workers::new(scene.backend.unwrap_or_else(Backend::best), scene.threads, shape.count);
+        let (mut solids, mut obstacle_of) = (Vec::new(), Vec::new());
+        for (index, obstacle) in scene.obstacles.iter().enumerate() {
+            solids.extend(
+                obstacle
+                    .solids(space.dimensions)
+                    .map_err(|error| error.part(Part::Obstacle(index)))?,
+            );
+            obstacle_of.resize(solids.len(), index);
+        }
         let mut setup = Setup {
+            solids: &solids,
             roster: &roster,
             space,
             positions: shape.axes(&state),

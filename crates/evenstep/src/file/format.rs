@@ -10,6 +10,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, Deserializer, MapAccess, Visitor};
 use toml::Spanned;
 
+use super::contacts::{ContactsTable, ObstacleTable, RodsTable};
 use super::loops::{BlockTable, InputTable, MetricTable};
 use super::particles::{ForceTable, GroupTable, SpaceTable};
 use super::several::Named;
@@ -43,6 +44,14 @@ pub struct ModelFile {
     /// The forces on the particles.
     #[serde(default)]
     pub forces: Vec<ForceTable>,
+    /// How the particles collide.
+    pub contacts: Option<ContactsTable>,
+    /// Fixed solids among the particles.
+    #[serde(default)]
+    pub obstacles: Vec<ObstacleTable>,
+    /// Fixed distances between particles.
+    #[serde(default)]
+    pub rods: Vec<RodsTable>,
     /// Signals from logs, or from a program.
     #[serde(default)]
     pub inputs: Named<InputTable>,

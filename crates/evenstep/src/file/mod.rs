@@ -1,5 +1,6 @@
 //! The model file: its text, its keys, and how the one becomes the other.
 
+pub mod contacts;
 mod cursor;
 mod fingerprint;
 pub mod format;

@@ -34,7 +34,7 @@ pub fn read(source: &mut Source) -> Result<ModelFile> {
     }
     for (key, value) in table.get_mut().iter_mut() {
         match (key.get_ref().as_ref(), value.get_mut()) {
-            (name @ ("particles" | "forces"), DeValue::Table(_)) => {
+            (name @ ("particles" | "forces" | "obstacles" | "rods"), DeValue::Table(_)) => {
                 let help = format!("write [[{name}]], with double brackets, above each");
                 return Err(source.error(
                     key.span(),
@@ -53,6 +53,12 @@ pub fn read(source: &mut Source) -> Result<ModelFile> {
                     format!("each of the `{name}` has a name"),
                     help,
                 ));
+            }
+            ("obstacles", DeValue::Array(obstacles)) => {
+                let kinds = ("obstacle", "plane", "sphere and box");
+                obstacles
+                    .iter_mut()
+                    .try_for_each(|obstacle| put_under_kind(source, obstacle, kinds))?
             }
             ("run", DeValue::Table(run)) => {
                 // TOML has dates of its own, and `origin` reads the text of one.

@@ -13,7 +13,12 @@ const LEFT_OUT: [&str; 4] = ["file", "table", "frame", "species"];
 impl SceneFile {
     pub fn fingerprint(&self, source: &Source) -> u128 {
         let mut hasher = Xxh3Default::new();
-        add_keys(&mut hasher, source, &["space", "particles", "forces"], &LEFT_OUT);
+        add_keys(
+            &mut hasher,
+            source,
+            &["space", "particles", "forces", "obstacles", "contacts", "rods"],
+            &LEFT_OUT,
+        );
         for data in self.groups.iter().filter_map(|group| group.1.as_ref()) {
             let vectors = [Some(&data.positions), data.velocities.as_ref(), data.momenta.as_ref()];
             vectors.iter().for_each(|vectors| {

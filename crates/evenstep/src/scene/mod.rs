@@ -1,5 +1,6 @@
 //! The particles and forces of a model file, with the data that they name.
 
+mod contacts;
 mod fingerprint;
 mod forces;
 mod groups;
@@ -15,6 +16,7 @@ use crate::data::{self, EdgeData, ParticleData};
 use crate::error::{Error, ErrorKind, Result};
 use crate::file::particles::{ForceTable, GroupTable, Periodic, SpaceTable};
 use crate::file::{Cursor, Source};
+pub use contacts::Restraints;
 use values::Values;
 
 const INLINE: &str = "the table";
@@ -24,6 +26,7 @@ pub struct SceneFile {
     space: SpaceTable,
     groups: Vec<(GroupTable, Option<ParticleData>)>,
     forces: Vec<(ForceTable, Option<EdgeData>)>,
+    restraints: Restraints,
     /// The files that were read.
     pub files: Vec<PathBuf>,
 }
@@ -43,9 +46,15 @@ impl SceneFile {
         space: SpaceTable,
         groups: Vec<GroupTable>,
         forces: Vec<ForceTable>,
+        restraints: Restraints,
     ) -> Result<SceneFile> {
-        let mut scene =
-            SceneFile { space, groups: Vec::new(), forces: Vec::new(), files: Vec::new() };
+        let mut scene = SceneFile {
+            space,
+            groups: Vec::new(),
+            forces: Vec::new(),
+            restraints,
+            files: Vec::new(),
+        };
         let mut beside = |name: &Path| {
             scene.files.push(source.beside(name));
             source.beside(name)
@@ -158,7 +167,7 @@ impl SceneFile {
                 None => scene.force(force),
             };
         }
-        Ok((scene, labels))
+        Ok((self.restraints.add_to(scene, &root, &values, dimensions)?, labels))
     }
 
     /// The constant of the first gravity that acts on a group, or 1.
@@ -185,6 +194,7 @@ impl SceneFile {
             Some(Part::Space) => root.key("space"),
             Some(Part::Equations) => root.key("system").key("equations"),
             Some(Part::Group(index)) => root.key("particles").item(index),
+            Some(Part::Obstacle(index)) => root.key("obstacles").item(index),
             Some(Part::Force(index)) => {
                 if let (ForceTable::Springs { file, .. }, Some(edges)) = &self.forces[index]
                     && let Some(edge) = fault.item.take_if(|_| fault.key.is_none())

@@ -1,0 +1,178 @@
+//! Fixed solids that particles cannot enter.
+
+use crate::error::{Error, Result, finite, positive};
+use crate::space::Space;
+use crate::vector::Vec3;
+
+/// A fixed solid, for [`Scene::obstacle`](crate::Scene::obstacle). It stops every particle, with a
+/// radius or without.
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Obstacle {
+    solid: Solid,
+    is_container: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Solid {
+    /// The normal has unit length, and points out of it.
+    Plane {
+        point: Vec3,
+        normal: Vec3,
+    },
+    Ball {
+        centre: Vec3,
+        radius: f64,
+    },
+    /// All that is outside a sphere.
+    Hollow {
+        centre: Vec3,
+        radius: f64,
+    },
+    Block {
+        low: Vec3,
+        high: Vec3,
+    },
+}
+
+impl Obstacle {
+    /// All that is behind a plane. The `normal` points to where the particles are.
+    pub fn plane(point: [f64; 3], normal: [f64; 3]) -> Obstacle {
+        Obstacle {
+            solid: Solid::Plane { point: Vec3(point), normal: Vec3(normal) },
+            is_container: false,
+        }
+    }
+
+    /// A sphere; in two dimensions, a disc.
+    pub fn sphere(centre: [f64; 3], radius: f64) -> Obstacle {
+        Obstacle { solid: Solid::Ball { centre: Vec3(centre), radius }, is_container: false }
+    }
+
+    /// A box along the axes, from its lowest corner to its highest. In two dimensions z is ignored.
+    pub fn cuboid(min: [f64; 3], max: [f64; 3]) -> Obstacle {
+        Obstacle { solid: Solid::Block { low: Vec3(min), high: Vec3(max) }, is_container: false }
+    }
+
+    /// Keeps the particles inside it, and not outside.
+    pub fn inside(self) -> Obstacle {
+        Obstacle { is_container: true, ..self }
+    }
+
+    /// A box that holds the particles is a plane for each face.
+    pub(crate) fn solids(self, dimensions: usize) -> Result<Vec<Solid>> {
+        let checked = |key: &'static str, vector: Vec3| {
+            vector.0.iter().try_for_each(|&value| finite(key, value).map(drop))?;
+            match dimensions == 2 && vector.0[2] != 0.0 {
+                true => Err(Error::new(
+                    format!("`{key}` is out of the plane"),
+                    "make its third component 0, or leave that out",
+                )
+                .key(key)),
+                false => Ok(vector),
+            }
+        };
+        Ok(match self.solid {
+            Solid::Plane { point, normal } => {
+                let largest = checked("normal", normal)?
+                    .0
+                    .iter()
+                    .fold(0.0, |largest, value| value.abs().max(largest));
+                if largest == 0.0 {
+                    return Err(Error::new(
+                        "this plane's `normal` is zero",
+                        "point it to where the particles are, as [0, 0, 1] does for a floor",
+                    )
+                    .key("normal"));
+                }
+                let normal = Vec3::from_fn(|axis| normal.0[axis] / largest).split().1;
+                vec![Solid::Plane {
+                    point: checked("point", point)?,
+                    normal: if self.is_container { -normal } else { normal },
+                }]
+            }
+            Solid::Ball { centre, radius } | Solid::Hollow { centre, radius } => {
+                let (centre, radius) = (checked("centre", centre)?, positive("radius", radius)?);
+                vec![if self.is_container {
+                    Solid::Hollow { centre, radius }
+                } else {
+                    Solid::Ball { centre, radius }
+                }]
+            }
+            Solid::Block { mut low, mut high } => {
+                for axis in 0..dimensions {
+                    if finite("min", low.0[axis])? >= finite("max", high.0[axis])? {
+                        return Err(Error::new(
+                            "this box has no volume",
+                            "make each component of `max` greater than that of `min`",
+                        )
+                        .key("max"));
+                    }
+                }
+                if dimensions == 2 {
+                    (low.0[2], high.0[2]) = (f64::NEG_INFINITY, f64::INFINITY);
+                }
+                let face = |axis: usize, corner: Vec3, sign| Solid::Plane {
+                    point: Vec3::along(axis, corner.0[axis]),
+                    normal: Vec3::along(axis, sign),
+                };
+                match self.is_container {
+                    true => (0..dimensions)
+                        .flat_map(|axis| [face(axis, low, 1.0), face(axis, high, -1.0)])
+                        .collect(),
+                    false => vec![Solid::Block { low, high }],
+                }
+            }
+        })
+    }
+}
+
+impl Solid {
+    /// The image of a point that is nearest to it. A plane or a hollow has no images.
+    #[inline(always)]
+    pub fn image(&self, space: &Space, point: Vec3) -> Vec3 {
+        let middle = match *self {
+            Solid::Ball { centre, .. } if space.is_periodic() => centre,
+            Solid::Block { low, high } if space.is_periodic() => (low + high) * 0.5,
+            _ => return point,
+        };
+        Vec3::from_fn(|axis| match space.periods[axis] > 0.0 {
+            true => middle.0[axis] + space.nearest(axis, point.0[axis] - middle.0[axis]),
+            false => point.0[axis],
+        })
+    }
+
+    /// How far a point is outside it, which is negative inside, and the direction in which that grows.
+    #[inline(always)]
+    pub fn distance(&self, space: &Space, point: Vec3) -> (f64, Vec3) {
+        let point = self.image(space, point);
+        match *self {
+            Solid::Plane { point: on, normal } => ((point - on).dot(normal), normal),
+            Solid::Ball { centre, radius } => {
+                let (length, direction) = (point - centre).split();
+                (length - radius, direction)
+            }
+            Solid::Hollow { centre, radius } => {
+                let (length, direction) = (point - centre).split();
+                (radius - length, -direction)
+            }
+            Solid::Block { low, high } => {
+                let outside =
+                    point - Vec3::from_fn(|axis| point.0[axis].clamp(low.0[axis], high.0[axis]));
+                if outside != Vec3::ZERO {
+                    return outside.split();
+                }
+                let faces = (0..3).flat_map(|axis| {
+                    [
+                        (low.0[axis] - point.0[axis], axis, -1.0),
+                        (point.0[axis] - high.0[axis], axis, 1.0),
+                    ]
+                });
+                let (depth, axis, sign) = faces.fold((f64::NEG_INFINITY, 0, 1.0), |best, face| {
+                    if face.0 > best.0 { face } else { best }
+                });
+                (depth, Vec3::along(axis, sign))
+            }
+        }
+    }
+}
