@@ -57,7 +57,7 @@ pub fn run(options: &RunOptions) -> Result<(), Failure> {
         Err(error) if error.kind() == ErrorKind::OutputClosed && only_piped => return Ok(()),
         outcome => outcome?,
     };
-    summary.dropped.iter().for_each(|note| tell(&format!("note: {note}")));
+    summary.warnings.iter().for_each(|note| tell(&format!("note: {note}")));
     if options.json {
         print(&report::json(&summary, setup_seconds))?;
     } else if piped.is_empty() {

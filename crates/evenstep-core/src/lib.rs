@@ -37,7 +37,7 @@ pub mod internal {
     pub use crate::simd::vectorised;
     pub use crate::stepping::{
         Differentiable, Explicit, Implicit, Layout, Linearisation, NoConvergence, Scaled, Span,
-        System, TooLarge,
+        System, TooLarge, narrow_order,
     };
     pub use crate::time::{Clock, MAX_STEPS, end_tick};
 }

@@ -7,7 +7,7 @@ use evenstep_equations::Problem;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// A refused scene, or a step that reached a value that is not finite.
+/// A refused scene, or a step that reached a value that is not finite or that could not be solved.
 #[derive(Clone)]
 pub struct Error(Box<Fault>);
 
@@ -25,6 +25,8 @@ pub struct Fault {
     /// Where in the key's text, and where that conflicts with something earlier.
     pub within: Option<(Range<usize>, Option<usize>)>,
     pub tick: Option<u64>,
+    /// Whether a solver gave up, and no value went wrong.
+    pub is_unsolved: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +38,8 @@ pub enum Part {
     Group(usize),
     Force(usize),
     Obstacle(usize),
+    Contacts,
+    Rods(usize),
 }
 
 impl Error {
@@ -66,6 +70,17 @@ impl Error {
     pub(crate) fn at_tick(mut self, tick: u64) -> Error {
         self.0.tick = Some(tick);
         self
+    }
+
+    pub(crate) fn unsolved(mut self) -> Error {
+        self.0.is_unsolved = true;
+        self
+    }
+
+    /// Of the step that leads to `tick`, which is at time `t`.
+    pub(crate) fn in_step(mut self, tick: u64, t: f64) -> Error {
+        self.0.message = format!("in the step to tick {tick} (t = {t:?}), {}", self.0.message);
+        self.at_tick(tick)
     }
 
     /// What went wrong, in one line.

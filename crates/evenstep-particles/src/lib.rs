@@ -21,6 +21,7 @@ mod dependence;
 mod error;
 mod forces;
 mod obstacle;
+mod restraints;
 mod roster;
 mod scene;
 mod signal;
@@ -35,6 +36,7 @@ pub use evenstep_core::{Method, Time};
 pub use evenstep_equations::Backend;
 pub use forces::{Edge, Field, Force, Gravity, LennardJones, Pair, Springs};
 pub use obstacle::Obstacle;
+pub use restraints::{Contacts, Rods};
 pub use scene::{Group, Lattice, Scene};
 pub use world::World;
 
@@ -42,5 +44,6 @@ pub use world::World;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::error::{Fault, Part};
+    pub use crate::restraints::REPORTS;
     pub use crate::signal::{Readable, Signal, TOTALS};
 }

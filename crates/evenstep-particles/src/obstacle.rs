@@ -145,7 +145,12 @@ impl Solid {
     /// How far a point is outside it, which is negative inside, and the direction in which that grows.
     #[inline(always)]
     pub fn distance(&self, space: &Space, point: Vec3) -> (f64, Vec3) {
-        let point = self.image(space, point);
+        self.distance_from(self.image(space, point))
+    }
+
+    /// Likewise, of a point that is the nearest of its images.
+    #[inline(always)]
+    pub fn distance_from(&self, point: Vec3) -> (f64, Vec3) {
         match *self {
             Solid::Plane { point: on, normal } => ((point - on).dot(normal), normal),
             Solid::Ball { centre, radius } => {

@@ -32,6 +32,8 @@ pub enum Signal {
     Equations(usize),
     /// One that the world's owner sets between steps, by its number.
     Outside(usize),
+    /// How well the last step was solved. No force or equation can read it.
+    Report(usize),
 }
 
 /// What equations beside particles can read: the particles, and these outside signals.

@@ -7,6 +7,7 @@ use std::path::Path;
 
 use evenstep_core::Time;
 use evenstep_core::internal::MAX_STEPS;
+use evenstep_particles::World;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -57,6 +58,8 @@ pub struct Checkpoint {
     state: Vec<u8>,
     /// Of a model with inputs, blocks or metrics: their state, and their tallies.
     closed: Option<[Vec<u8>; 2]>,
+    /// Of a model with contacts or rods.
+    contacts: Option<Vec<u8>>,
     pub recorded: Option<Recorded>,
 }
 
@@ -119,6 +122,10 @@ impl Checkpoint {
             identity: Identity::of(simulation),
             state: bytes_of(simulation.stepped.state()),
             closed,
+            contacts: simulation
+                .particles()
+                .and_then(World::memory)
+                .map(|numbers| bytes_of(numbers.into_iter())),
             recorded,
         }
     }
@@ -141,6 +148,7 @@ impl Checkpoint {
             section("loop", state);
             section("tallies", tallies);
         }
+        self.contacts.iter().for_each(|contacts| section("contacts", contacts));
         if let Some(recorded) = &self.recorded {
             section("recorded", serde_json::json!(recorded).to_string().as_bytes());
         }
@@ -162,7 +170,7 @@ impl Checkpoint {
             return Err(too_new(&format!("format version {version}")));
         }
         let (mut identity, mut state, mut recorded) = (None, None, None);
-        let (mut of_loop, mut tallies) = (None, None);
+        let (mut of_loop, mut tallies, mut contacts) = (None, None, None);
         while !rest.is_empty() {
             let name = take::<16>(&mut rest)?;
             let version = u32::from_le_bytes(take(&mut rest)?);
@@ -174,6 +182,7 @@ impl Checkpoint {
                 (b"state", VERSION) => state = Some(contents.to_vec()),
                 (b"loop", VERSION) => of_loop = Some(contents.to_vec()),
                 (b"tallies", VERSION) => tallies = Some(contents.to_vec()),
+                (b"contacts", VERSION) => contacts = Some(contents.to_vec()),
                 (b"recorded", VERSION) => {
                     recorded = Some(serde_json::from_slice(contents).map_err(|_| damaged())?);
                 }
@@ -186,7 +195,13 @@ impl Checkpoint {
             }
         }
         let (identity, state) = identity.zip(state).ok_or_else(damaged)?;
-        Ok(Checkpoint { identity, state, closed: of_loop.zip(tallies).map(Into::into), recorded })
+        Ok(Checkpoint {
+            identity,
+            state,
+            closed: of_loop.zip(tallies).map(Into::into),
+            contacts,
+            recorded,
+        })
     }
 
     pub fn load(path: &Path) -> Result<Checkpoint> {
@@ -222,6 +237,15 @@ impl Checkpoint {
             let [state, tallies] =
                 sections.each_ref().map(|bytes| Vec::from_iter(numbers_in(bytes)).into());
             machine.restore(self.tick(), Saved { state, tallies })?;
+        }
+        if let Some(world) =
+            simulation.stepped.particles_mut().filter(|world| world.memory().is_some())
+            && !self
+                .contacts
+                .as_ref()
+                .is_some_and(|bytes| world.set_memory(&Vec::from_iter(numbers_in(bytes))))
+        {
+            return Err(damaged());
         }
         simulation.stepped.set_state(self.tick(), &mut values);
         simulation.stepped.machine_mut().map_or(Ok(()), |(machine, plant)| machine.refresh(plant))

@@ -51,7 +51,7 @@ pub(crate) struct Contents {
 pub(crate) enum Subject {
     Equations(Box<System>),
     /// With any equations beside them.
-    Particles(SceneFile),
+    Particles(Box<SceneFile>),
 }
 
 impl Model {
@@ -175,8 +175,8 @@ impl Model {
         };
         let system = system.map_err(in_equations)?;
         let mut signals = system.signals().to_vec();
-        if scene.is_some() {
-            signals.extend(SceneFile::totals(&source, &parameters.names)?);
+        if let Some(scene) = &scene {
+            signals.extend(scene.signals(&source, &parameters.names)?);
         }
         let plant =
             PlantSignals { names: &signals, system: &system, has_particles: scene.is_some() };
@@ -185,7 +185,9 @@ impl Model {
             .transpose()?;
         let first_held = signals.len();
         signals.extend(closed.iter().flat_map(|closed| closed.held.clone()));
-        let subject = scene.map_or(Subject::Equations(Box::new(system)), Subject::Particles);
+        let subject = scene.map_or(Subject::Equations(Box::new(system)), |scene| {
+            Subject::Particles(Box::new(scene))
+        });
         let mut contents = Contents {
             signal_numbers: signals.iter().cloned().zip(0..).collect(),
             record: (0..signals.len()).collect(),

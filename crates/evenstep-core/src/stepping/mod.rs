@@ -7,7 +7,7 @@ pub(crate) mod tables;
 
 use crate::real::Real;
 
-pub use band::TooLarge;
+pub use band::{TooLarge, narrow_order};
 pub use explicit::Explicit;
 pub use implicit::{Differentiable, Implicit, Linearisation, NoConvergence};
 

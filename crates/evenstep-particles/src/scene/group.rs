@@ -10,6 +10,7 @@ pub struct Group {
     pub(super) velocities: Option<Vec<[f64; 3]>>,
     pub(super) masses: Option<Vec<f64>>,
     pub(super) mass: Option<f64>,
+    pub(super) radii: Option<Vec<f64>>,
     pub(super) offset: Option<[f64; 3]>,
     pub(super) drift: Option<[f64; 3]>,
     /// With the seed of its draws.
@@ -51,6 +52,16 @@ impl Group {
     /// A mass for each particle.
     pub fn masses(self, masses: impl Into<Vec<f64>>) -> Group {
         Group { masses: Some(masses.into()), ..self }
+    }
+
+    /// The radius of each particle, for contacts, in place of 0.
+    pub fn radius(self, radius: f64) -> Group {
+        Group { radii: Some(vec![radius; self.count()]), ..self }
+    }
+
+    /// A radius for each particle.
+    pub fn radii(self, radii: impl Into<Vec<f64>>) -> Group {
+        Group { radii: Some(radii.into()), ..self }
     }
 
     /// A velocity for each particle.

@@ -14,6 +14,7 @@ pub use placement::{COLUMNS, ID, MASS};
 use crate::error::{Error, Part, Result, positive};
 use crate::forces::Force;
 use crate::obstacle::Obstacle;
+use crate::restraints::{Contacts, Rods};
 use crate::roster::Roster;
 use crate::signal::Signal;
 use crate::space::Space;
@@ -30,6 +31,8 @@ pub struct Scene {
     pub(crate) groups: Vec<Group>,
     pub(crate) forces: Vec<Force>,
     pub(crate) obstacles: Vec<Obstacle>,
+    pub(crate) contacts: Option<Contacts>,
+    pub(crate) rods: Vec<Rods>,
     pub(crate) equations: Option<String>,
     /// Names, and values at the start.
     pub(crate) outside: Vec<(String, f64)>,
@@ -54,6 +57,8 @@ impl Scene {
             groups: Vec::new(),
             forces: Vec::new(),
             obstacles: Vec::new(),
+            contacts: None,
+            rods: Vec::new(),
             equations: None,
             outside: Vec::new(),
             start: Time::ZERO,
@@ -93,6 +98,17 @@ impl Scene {
     /// Adds a fixed solid.
     pub fn obstacle(mut self, obstacle: Obstacle) -> Scene {
         self.obstacles.push(obstacle);
+        self
+    }
+
+    /// Makes particles that have a radius collide with each other, and says how they meet obstacles.
+    pub fn contacts(self, contacts: Contacts) -> Scene {
+        Scene { contacts: Some(contacts), ..self }
+    }
+
+    /// Adds rods.
+    pub fn rods(mut self, rods: Rods) -> Scene {
+        self.rods.push(rods);
         self
     }
 

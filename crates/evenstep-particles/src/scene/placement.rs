@@ -15,6 +15,7 @@ pub struct Placed {
     pub positions: Vec<[f64; 3]>,
     pub velocities: Vec<[f64; 3]>,
     pub masses: Vec<f64>,
+    pub radii: Vec<f64>,
     /// Ids.
     pub pinned: Vec<usize>,
     pub mesh: Mesh,
@@ -38,6 +39,7 @@ impl Group {
             positions: self.positions,
             velocities: one_each("velocities", self.velocities, count, [0.0; 3])?,
             masses: one_each("masses", self.masses, count, mass)?,
+            radii: one_each("radii", self.radii, count, 0.0)?,
             pinned: self.pinned,
             mesh: self.mesh,
             pins_nothing: false,
@@ -48,6 +50,7 @@ impl Group {
             placed.pin_where(condition, names, parameters).map_err(|error| error.key("pinned"))?;
         }
         placed.check_indices()?;
+        placed.radii.iter().try_for_each(|&radius| not_negative("radius", radius).map(drop))?;
         if let Some((temperature, seed)) = self.temperature {
             placed.heat(not_negative("temperature", temperature)?, dimensions, |particle| {
                 Random::new(seed, 1 + index as u64, particle)

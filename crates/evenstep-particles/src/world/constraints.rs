@@ -34,6 +34,10 @@ impl Constraints {
         Constraints { pinned, clusters }
     }
 
+    pub fn pinned(&self) -> &[usize] {
+        &self.pinned
+    }
+
     pub fn is_empty(&self) -> bool {
         self.pinned.is_empty() && self.clusters.is_empty()
     }
@@ -46,16 +50,28 @@ impl Constraints {
             .map_or(std::slice::from_ref(id), Vec::as_slice)
     }
 
+    /// Brings together again what impulses have parted, in positions or in velocities.
+    pub fn reweld(&self, masses: &[f64], axes: &mut [&mut [f64]; 3]) {
+        for (axis, cluster) in
+            (0..3).flat_map(|axis| self.clusters.iter().map(move |cluster| (axis, cluster)))
+        {
+            average(masses, axes[axis], cluster);
+        }
+    }
+
     /// Makes velocities or accelerations obey them. A weld keeps its total momentum.
     #[inline(always)]
     pub fn apply(&self, masses: &[f64], axes: &mut [&mut [f64]; 3]) {
         for axis in axes {
             self.pinned.iter().for_each(|&id| axis[id] = 0.0);
-            for cluster in &self.clusters {
-                let mass: f64 = cluster.iter().map(|&id| masses[id]).sum();
-                let mean = cluster.iter().map(|&id| masses[id] * axis[id]).sum::<f64>() / mass;
-                cluster.iter().for_each(|&id| axis[id] = mean);
-            }
+            self.clusters.iter().for_each(|cluster| average(masses, axis, cluster));
         }
     }
+}
+
+#[inline(always)]
+fn average(masses: &[f64], values: &mut [f64], cluster: &[usize]) {
+    let mass: f64 = cluster.iter().map(|&id| masses[id]).sum();
+    let mean = cluster.iter().map(|&id| masses[id] * values[id]).sum::<f64>() / mass;
+    cluster.iter().for_each(|&id| values[id] = mean);
 }

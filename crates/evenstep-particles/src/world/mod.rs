@@ -16,10 +16,12 @@ use evenstep_equations::{Buffer, Drive};
 use crate::dependence;
 use crate::error::{Error, Result, finite};
 use crate::forces::point;
+use crate::restraints::{Memory, REPORTS};
 use crate::signal::{COORDINATES, Signal};
 use crate::workers::lock;
 use dynamics::{Fixed, Totals, Wanted, evaluate_equations};
-use stepping::{Engine, Failure};
+pub use shape::Shape;
+use stepping::{Cause, Engine, Failure};
 
 /// How often the state is copied. A failed step is undone by stepping again from the copy.
 const TICKS_PER_COPY: u64 = 32;
@@ -32,14 +34,14 @@ pub struct World {
     tick: u64,
     state: Buffer,
     /// An earlier state, and its tick unless the state was since changed from outside.
-    copy: (Option<u64>, Vec<f64>),
+    copy: (Option<u64>, Vec<f64>, Memory),
     /// Locked only so that reading a signal needs no `&mut`.
     engine: Mutex<Engine>,
     notes: Vec<String>,
 }
 
 impl World {
-    /// Takes `count` steps. If a state stops being finite, the world stays at the tick before.
+    /// Takes `count` steps. If a state stops being finite or a solver fails, the world stays at the tick before.
     pub fn step(&mut self, count: u64) -> Result<()> {
         self.advance(count, false)
     }
@@ -84,8 +86,8 @@ impl World {
     }
 
     /// The value of `energy`, `kinetic`, `potential`, `momentum` (its magnitude), `momentum.x`,
-    /// `momentum.y` or `momentum.z`; of a coordinate, such as `bodies[3].vx`; or of a signal of the
-    /// scene's equations.
+    /// `momentum.y` or `momentum.z`; of a coordinate, such as `bodies[3].vx`; of a signal of the
+    /// scene's equations; or of `rods.residual`, `contacts.residual` or `contacts.overlap`.
     pub fn get(&self, signal: &str) -> Result<f64> {
         let mut value = [0.0];
         self.observe(&[self.find(signal)?], &mut value);
@@ -105,6 +107,15 @@ impl World {
     /// What the user should be told about how the scene was read.
     pub fn notes(&self) -> &[String] {
         &self.notes
+    }
+
+    /// What the user should be told of the steps so far: how often a solver did not converge.
+    pub fn warnings(&self) -> Vec<String> {
+        lock(&self.engine)
+            .restraints
+            .iter()
+            .flat_map(|restraints| restraints.memory.warnings())
+            .collect()
     }
 
     fn set(&mut self, id: usize, first: usize, values: [f64; 3]) -> Result<()> {
@@ -130,7 +141,7 @@ impl World {
         lock(&self.engine).forget();
     }
 
-    fn not_finite(&self, Failure { tick, index, value }: Failure) -> Error {
+    fn not_finite(&self, tick: u64, index: usize, value: f64) -> Error {
         let Fixed { shape, roster, system, .. } = &self.fixed;
         let of_particle = (0..6).find_map(|coordinate| {
             let id =
@@ -163,6 +174,14 @@ impl World {
     }
 
     pub fn find(&self, signal: &str) -> Result<Signal> {
+        if let Some(report) = REPORTS.iter().position(|&name| name == signal)
+            && lock(&self.engine)
+                .restraints
+                .as_ref()
+                .is_some_and(|restraints| restraints.reports()[report])
+        {
+            return Ok(Signal::Report(report));
+        }
         Signal::find(signal, &self.fixed.roster, self.fixed.system.as_ref())
     }
 
@@ -194,13 +213,18 @@ impl World {
     pub fn advance(&mut self, count: u64, observed: bool) -> Result<()> {
         let end = end_tick(self.tick, count)
             .map_err(|error| Error::new("the run is too long", error.to_string()))?;
-        let World { fixed, clock, tick, state, copy: (copied, copy), engine, .. } = self;
+        let World { fixed, clock, tick, state, copy: (copied, copy, remembered), engine, .. } =
+            self;
         let engine = engine.get_mut().unwrap_or_else(PoisonError::into_inner);
         let stepped = fixed.workers.enter(|| {
             while *tick < end {
                 let from =
                     copied.filter(|&from| *tick < from + TICKS_PER_COPY).unwrap_or_else(|| {
                         copy.copy_from_slice(state);
+                        engine
+                            .restraints
+                            .iter()
+                            .for_each(|restraints| remembered.copy_from(&restraints.memory));
                         *copied.insert(*tick)
                     });
                 let to = end.min(from + TICKS_PER_COPY);
@@ -208,6 +232,10 @@ impl World {
                     engine.advance(fixed, clock, state, *tick..to, observed && to == end)
                 {
                     state.copy_from_slice(copy);
+                    engine
+                        .restraints
+                        .iter_mut()
+                        .for_each(|restraints| restraints.memory.copy_from(remembered));
                     engine.forget();
                     *tick = failure.tick - 1;
                     return engine
@@ -218,7 +246,10 @@ impl World {
             }
             Ok(())
         });
-        stepped.map_err(|failure| self.not_finite(failure))
+        stepped.map_err(|Failure { tick, cause }| match cause {
+            Cause::NotFinite(index, value) => self.not_finite(tick, index, value),
+            Cause::Unsolved(error) => error.in_step(tick, self.clock.time_at(tick)),
+        })
     }
 
     pub fn observe(&self, signals: &[Signal], values: &mut [f64]) {
@@ -234,9 +265,30 @@ impl World {
             evaluate_equations(equations, fixed, &self.state, t, &totals);
         }
         for (value, &signal) in values.iter_mut().zip(signals) {
-            *value =
-                fixed.read(signal, &self.state, t, &totals, engine.dynamics.equations.as_ref());
+            *value = match (signal, &engine.restraints) {
+                (Signal::Report(report), Some(restraints)) => restraints.memory.reports[report],
+                _ => {
+                    fixed.read(signal, &self.state, t, &totals, engine.dynamics.equations.as_ref())
+                }
+            };
         }
+    }
+
+    /// What contacts and rods carry to the next step, if the scene has any.
+    pub fn memory(&self) -> Option<Vec<f64>> {
+        lock(&self.engine).restraints.as_ref().map(|restraints| restraints.memory.to_numbers())
+    }
+
+    /// Says whether those were such numbers. If not, nothing changes.
+    pub fn set_memory(&mut self, numbers: &[f64]) -> bool {
+        let memory = Memory::from_numbers(numbers, self.count());
+        self.copy.0 = None;
+        lock(&self.engine)
+            .restraints
+            .as_mut()
+            .zip(memory)
+            .map(|(restraints, memory)| restraints.memory = memory)
+            .is_some()
     }
 
     /// The whole state: the equations' in the order of their signals, and then every particle's x,

@@ -14,6 +14,7 @@ use super::stepping::Engine;
 use crate::dependence::{self, Dependence};
 use crate::error::{Error, Part, Result};
 use crate::forces::Setup;
+use crate::restraints::{Described, Memory, Restraints};
 use crate::scene::Scene;
 use crate::signal::{Readable, Signal};
 use crate::workers::{Workers, lock};
@@ -42,7 +43,7 @@ impl World {
 
         let shape = Shape::new(roster.count(), system.as_ref().map(System::layout));
         let (mut state, mut masses) = (Buffer::zeros(shape.states()), vec![1.0; shape.padded]);
-        let (mut pinned, mut meshes) = (Vec::new(), Vec::new());
+        let (mut pinned, mut meshes, mut radii) = (Vec::new(), Vec::new(), Vec::new());
         for (index, (group, (_, ids))) in scene.groups.into_iter().zip(&roster.groups).enumerate() {
             let placed = group.place(index, ids.start, space.dimensions, &names, &parameters);
             let placed = placed.map_err(|error| error.part(Part::Group(index)))?;
@@ -62,6 +63,7 @@ impl World {
                 ));
             }
             pinned.extend(placed.pinned);
+            radii.extend(placed.radii);
             meshes.push(placed.mesh);
         }
 
@@ -94,9 +96,23 @@ impl World {
             force.build(&mut setup).map_err(|error| error.part(Part::Force(index)))
         });
         let (forces, members): (Vec<_>, Vec<_>) = built.collect::<Result<_>>()?;
-        notes.extend(setup.notes.into_iter().chain(weld_note(&setup.welds)));
         let constraints = Constraints::new(pinned, &setup.welds);
+        let described = Described {
+            contacts: scene.contacts.as_ref(),
+            rods: &scene.rods,
+            radii,
+            pinned: constraints.pinned(),
+            obstacle_of: &obstacle_of,
+        };
+        let mut restraints = Restraints::new(described, &mut setup, method)?.map(Box::new);
+        notes.extend(setup.notes.into_iter().chain(weld_note(&setup.welds)));
         constraints.apply(&masses, &mut shape.axes_mut(&mut state[shape.positions()..]));
+        if restraints.as_mut().is_some_and(|restraints| restraints.begin(&shape, &mut state)) {
+            notes.push(
+                "the first velocities would stretch a rod, so that part of them was taken away"
+                    .to_owned(),
+            );
+        }
 
         let needs: Vec<_> = forces.iter().map(|force| force.needs()).collect();
         let Dependence { read, beyond_positions: why_not_separable } =
@@ -126,12 +142,13 @@ impl World {
             },
             clock,
             tick: 0,
-            copy: (None, vec![0.0; state.len()]),
+            copy: (None, vec![0.0; state.len()], Memory::default()),
             state,
             engine: Mutex::new(Engine {
                 method: explicit,
                 dynamics: Dynamics { forces, equations: None },
                 potential: None,
+                restraints,
             }),
             notes,
         };

@@ -1,13 +1,15 @@
 //! The particles as a method's loop sees them.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use evenstep_core::internal::{Clock, Explicit, Scaled, System};
 
 use super::dynamics::{Dynamics, Fixed};
+use crate::error::Error;
 use crate::forces::Course;
+use crate::restraints::Restraints;
 use crate::simd::{Whole, with_simd};
 use crate::workers::{PIECE, pieces};
 
@@ -18,14 +20,21 @@ pub struct Engine {
     pub dynamics: Dynamics,
     /// At the current tick, if it is known.
     pub potential: Option<f64>,
+    /// Their memory is the exception: it is state.
+    pub restraints: Option<Box<Restraints>>,
 }
 
-/// The first number that was not finite.
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub struct Failure {
     pub tick: u64,
-    pub index: usize,
-    pub value: f64,
+    pub cause: Cause,
+}
+
+#[derive(Debug)]
+pub enum Cause {
+    /// The place and the value of the first number that was not finite.
+    NotFinite(usize, f64),
+    Unsolved(Error),
 }
 
 impl Engine {
@@ -42,6 +51,7 @@ impl Engine {
         if let ([force], None) = (&self.dynamics.forces[..], &self.dynamics.equations)
             && let Some((few, [kicks, drifts])) = force.as_few().zip(self.method.kicks_and_drifts())
             && fixed.constraints.is_empty()
+            && self.restraints.is_none()
             && few.fly(
                 fixed.workers.isa,
                 &fixed.masses,
@@ -54,8 +64,8 @@ impl Engine {
         }
         let observed = observed && self.method.carries_forces();
         self.potential = with_simd!(fixed.workers.isa, simd => {
-            let dynamics = &mut self.dynamics;
-            let mut system = Stepping { simd, fixed, dynamics, observed_at: f64::NAN, potential: None, failure: Cell::new(None) };
+            let (dynamics, restrained) = (&mut self.dynamics, self.restraints.as_deref_mut().map(|all| RefCell::new((all, Ok(())))));
+            let mut system = Stepping { simd, fixed, dynamics, observed_at: f64::NAN, potential: None, failure: Cell::new(None), restrained };
             for tick in ticks.clone() {
                 let span = clock.span(tick);
                 if observed && tick + 1 == ticks.end {
@@ -63,7 +73,10 @@ impl Engine {
                 }
                 self.method.step(&mut system, state, span);
                 if let Some((index, value)) = system.failure.get() {
-                    return Err(Failure { tick: tick + 1, index, value });
+                    return Err(Failure { tick: tick + 1, cause: Cause::NotFinite(index, value) });
+                }
+                if system.restrained.is_some() {
+                    system.settle(state).map_err(|cause| Failure { tick: tick + 1, cause })?;
                 }
             }
             Ok(system.potential)
@@ -92,6 +105,8 @@ struct Stepping<'a, S> {
     observed_at: f64,
     potential: Option<f64>,
     failure: Cell<Option<(usize, f64)>>,
+    /// With how their drift went.
+    restrained: Option<RefCell<(&'a mut Restraints, Result<(), Error>)>>,
 }
 
 impl<S: Whole> System<f64> for Stepping<'_, S> {
@@ -126,7 +141,10 @@ impl<S: Whole> Scaled<f64> for Stepping<'_, S> {
         [kick, drift]: [f64; 2],
         forces: &[f64],
     ) {
-        if self.dynamics.equations.is_some() || positions <= 3 * PIECE {
+        if self.restrained.is_some() {
+            self.kick(positions, state, kick, forces);
+            self.drift_restrained(state, drift, forces);
+        } else if self.dynamics.equations.is_some() || positions <= 3 * PIECE {
             self.kick(positions, state, kick, forces);
             self.drift(positions, state, drift);
         } else if !kick_and_drift(self.fixed, state, [kick, drift], forces) {
@@ -141,6 +159,43 @@ impl<S> Stepping<'_, S> {
     fn find_failure(&self, first: usize, values: &[f64]) {
         let index = values.iter().position(|value| !value.is_finite());
         self.failure.set(self.failure.get().or(index.map(|index| (first + index, values[index]))));
+    }
+
+    #[inline(never)]
+    fn drift_restrained(&self, state: &mut [f64], h: f64, forces: &[f64]) {
+        let Some(restrained) = self.restrained.as_ref().filter(|_| self.failure.get().is_none())
+        else {
+            return;
+        };
+        let ((restraints, outcome), Fixed { shape, workers, constraints, masses, .. }) =
+            (&mut *restrained.borrow_mut(), self.fixed);
+        *outcome = restraints.drift(workers, shape, state, forces, h);
+        constraints.reweld(masses, &mut shape.axes_mut(state));
+        let factors = self.dynamics.equations.iter().flat_map(|equations| equations.factors());
+        for (place, factor) in factors.enumerate().take(shape.equations.positions) {
+            let (position, velocity) =
+                (shape.index_of(place), shape.index_of(shape.equations.positions + place));
+            state[position] = (h * factor).mul_add(state[velocity], state[position]);
+        }
+        if outcome.is_ok() {
+            self.find_failure(0, &state[..shape.positions()]);
+        }
+    }
+
+    #[inline(never)]
+    fn settle(&mut self, state: &mut [f64]) -> Result<(), Cause> {
+        let (Some(restrained), Fixed { shape, workers, constraints, masses, .. }) =
+            (&mut self.restrained, self.fixed)
+        else {
+            return Ok(());
+        };
+        let (restraints, outcome) = restrained.get_mut();
+        std::mem::replace(outcome, Ok(()))
+            .and_then(|()| restraints.settle(workers, shape, state))
+            .map_err(Cause::Unsolved)?;
+        constraints.reweld(masses, &mut shape.axes_mut(&mut state[shape.positions()..]));
+        self.find_failure(shape.positions(), &state[shape.positions()..]);
+        self.failure.get().map_or(Ok(()), |(index, value)| Err(Cause::NotFinite(index, value)))
     }
 
     /// `values` are the positions, the other states, or both.

@@ -1,9 +1,12 @@
 //! Scenes, through the crate's own interface. One test program, because each one is slow to link.
 
+mod contacts;
 mod coupling;
 mod gradients;
 mod gravity;
 mod pairs;
+mod piles;
+mod rods;
 mod same_bits;
 mod springs;
 mod stepping;

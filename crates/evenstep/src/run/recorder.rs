@@ -58,7 +58,7 @@ impl<'a> Recorder<'a> {
                 .map(str::to_owned)
                 .zip(simulation.metrics())
                 .collect(),
-            dropped: simulation.dropped(),
+            warnings: simulation.warnings(),
             hash: simulation.hash(),
             backend: simulation.backend(),
             interrupted: simulation.tick() < self.run.steps,

@@ -104,8 +104,8 @@ pub struct Summary {
     pub energy: Option<Energy>,
     /// Every metric's name, and its value as [`Simulation::metrics`] gives it.
     pub metrics: Vec<(String, f64)>,
-    /// As [`Simulation::dropped`] gives it at the last tick.
-    pub dropped: Vec<String>,
+    /// As [`Simulation::warnings`] gives it at the last tick.
+    pub warnings: Vec<String>,
     /// As [`Simulation::hash`] gives it at the last tick.
     pub hash: String,
     /// The back end that ran.

@@ -1,6 +1,8 @@
 //! From `[[obstacles]]`, `[contacts]` and `[[rods]]` to their parts of a scene.
 
-use evenstep_particles::{Obstacle, Scene};
+use evenstep_particles::{Contacts, Obstacle, Rods, Scene};
+
+use evenstep_particles::internal::REPORTS;
 
 use super::values::Values;
 use crate::error::Result;
@@ -42,8 +44,75 @@ impl Restraints {
                 dimensions,
             )?);
         }
-        Ok(scene)
+        for (index, table) in self.rods.iter().enumerate() {
+            scene = scene.rods(rods(&root.key("rods").item(index), table, values)?);
+        }
+        let contacts = self
+            .contacts
+            .as_ref()
+            .map(|table| contacts(&root.key("contacts"), table, values))
+            .transpose()?;
+        Ok(contacts.into_iter().fold(scene, Scene::contacts))
     }
+
+    /// The signals that tell how well each step was solved.
+    pub fn reports(&self) -> impl Iterator<Item = &'static str> {
+        let collides = self.contacts.is_some() || !self.obstacles.is_empty();
+        REPORTS
+            .into_iter()
+            .zip([!self.rods.is_empty(), collides, collides])
+            .filter(|report| report.1)
+            .map(|report| report.0)
+    }
+}
+
+fn names(groups: &[String]) -> Vec<&str> {
+    groups.iter().map(String::as_str).collect()
+}
+
+fn iterations(at: &Cursor, given: &Option<Scalar>, values: &Values) -> Result<Option<usize>> {
+    given.as_ref().map(|count| values.count(&at.key("iterations"), count)).transpose()
+}
+
+fn contacts(at: &Cursor, table: &ContactsTable, values: &Values) -> Result<Contacts> {
+    let mut contacts = table
+        .groups
+        .iter()
+        .fold(Contacts::new(), |contacts, groups| contacts.among(&names(groups)));
+    contacts = values
+        .optional(at, "restitution", &table.restitution)?
+        .into_iter()
+        .fold(contacts, Contacts::restitution);
+    contacts = values
+        .optional(at, "friction", &table.friction)?
+        .into_iter()
+        .fold(contacts, Contacts::friction);
+    contacts = values
+        .optional(at, "tolerance", &table.tolerance)?
+        .into_iter()
+        .fold(contacts, Contacts::tolerance);
+    Ok(iterations(at, &table.iterations, values)?.into_iter().fold(contacts, Contacts::iterations))
+}
+
+fn rods(at: &Cursor, table: &RodsTable, values: &Values) -> Result<Rods> {
+    let mut rods = match (&table.between, &table.groups) {
+        (Some(ids), None) => Rods::between(values.counts(&at.key("between"), ids)?),
+        (None, Some(groups)) => Rods::along(&names(groups)),
+        _ => {
+            return Err(at.error(
+                "rods have either `between` or `groups`",
+                "give one, such as between = [0, 1]",
+            ));
+        }
+    };
+    rods = values.optional(at, "length", &table.length)?.into_iter().fold(rods, Rods::length);
+    rods = values
+        .optional(at, "compliance", &table.compliance)?
+        .into_iter()
+        .fold(rods, Rods::compliance);
+    rods =
+        values.optional(at, "tolerance", &table.tolerance)?.into_iter().fold(rods, Rods::tolerance);
+    Ok(iterations(at, &table.iterations, values)?.into_iter().fold(rods, Rods::iterations))
 }
 
 fn obstacle(

@@ -72,7 +72,11 @@ impl Reader<'_> {
         if let Some(velocity) = &table.velocity {
             group = group.drift(values.vector(&at.key("velocity"), velocity, *dimensions, 0.0)?);
         }
+        let first = labels.species.len();
         self.label(group.count(), data, labels)?;
+        if labels.radii.len() > first {
+            group = group.radii(&labels.radii[first..]);
+        }
         Ok(match &table.pinned {
             Some(Pinned::Ids(ids)) => group.pin(values.counts(&at.key("pinned"), ids)?),
             Some(Pinned::Condition(condition)) => group.pin_where(condition),

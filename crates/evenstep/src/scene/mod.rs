@@ -31,7 +31,7 @@ pub struct SceneFile {
     pub files: Vec<PathBuf>,
 }
 
-/// What is written with each particle, and has no part in the motion.
+/// What is written with each particle in a frame.
 #[derive(Debug, Default)]
 pub struct Labels {
     /// An element's symbol or `X`, padded with a space.
@@ -106,7 +106,7 @@ impl SceneFile {
     }
 
     /// The signals that the particles give.
-    pub fn totals(source: &Source, names: &ParameterNames) -> Result<[String; TOTALS.len()]> {
+    pub fn signals(&self, source: &Source, names: &ParameterNames) -> Result<Vec<String>> {
         if let Some((name, _)) = TOTALS.iter().find(|total| names.find(total.0).is_some()) {
             let message =
                 format!("`{name}` is defined twice: the particles give it, and it is a parameter");
@@ -115,7 +115,12 @@ impl SceneFile {
                 .key(name)
                 .error(message, "rename the parameter"));
         }
-        Ok(TOTALS.map(|total| total.0.to_owned()))
+        Ok(TOTALS
+            .iter()
+            .map(|total| total.0)
+            .chain(self.restraints.reports())
+            .map(str::to_owned)
+            .collect())
     }
 
     /// The scene at these values of the parameters.
@@ -195,6 +200,8 @@ impl SceneFile {
             Some(Part::Equations) => root.key("system").key("equations"),
             Some(Part::Group(index)) => root.key("particles").item(index),
             Some(Part::Obstacle(index)) => root.key("obstacles").item(index),
+            Some(Part::Contacts) => root.key("contacts"),
+            Some(Part::Rods(index)) => root.key("rods").item(index),
             Some(Part::Force(index)) => {
                 if let (ForceTable::Springs { file, .. }, Some(edges)) = &self.forces[index]
                     && let Some(edge) = fault.item.take_if(|_| fault.key.is_none())

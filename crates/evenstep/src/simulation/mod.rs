@@ -46,6 +46,10 @@ pub(crate) trait Stepped: Debug + Send + Sync {
         None
     }
 
+    fn particles_mut(&mut self) -> Option<&mut World> {
+        None
+    }
+
     /// What runs its inputs, blocks and metrics, if it has any.
     fn machine(&self) -> Option<&Machine> {
         None
@@ -212,12 +216,13 @@ impl Simulation {
     }
 
     /// What the user should be told of the run so far, such as the samples that inputs and filters
-    /// have left out.
-    pub fn dropped(&self) -> Vec<String> {
+    /// have left out, and the steps in which a solver did not converge.
+    pub fn warnings(&self) -> Vec<String> {
         self.stepped
             .machine()
             .into_iter()
             .flat_map(Machine::notes)
+            .chain(self.particles().into_iter().flat_map(World::warnings))
             .map(|note| printable(&note))
             .collect()
     }
@@ -231,7 +236,13 @@ impl Simulation {
     pub fn hash(&self) -> String {
         let of_loop =
             self.stepped.machine().into_iter().flat_map(|machine| machine.save(0).state.all);
-        state_hash(self.tick(), self.stepped.state().chain(of_loop))
+        state_hash(
+            self.tick(),
+            self.stepped
+                .state()
+                .chain(self.particles().and_then(World::memory).into_iter().flatten())
+                .chain(of_loop),
+        )
     }
 
     /// The step.

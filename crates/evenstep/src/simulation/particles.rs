@@ -5,12 +5,12 @@ use std::time::Instant;
 use evenstep_core::Time;
 use evenstep_core::internal::Clock;
 use evenstep_particles::World;
-use evenstep_particles::internal::{Part, Signal};
+use evenstep_particles::internal::{Fault, Part, Signal};
 
 use super::failures::not_finite;
 use super::pace::Pace;
 use super::{NewRows, Stepped, canonical};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::file::Cursor;
 use crate::loops::{Intake, Launch, Machine, Plant, Subject};
 use crate::model::Model;
@@ -114,7 +114,12 @@ impl Particles {
 
 impl From<evenstep_particles::Error> for Error {
     fn from(error: evenstep_particles::Error) -> Error {
-        unplaced(error.message(), error.help(), error.tick())
+        match error.into_fault() {
+            Fault { message, help, is_unsolved: true, tick: Some(tick), .. } => {
+                Error::new(ErrorKind::NoConvergence, message, help).at_tick(tick)
+            }
+            Fault { message, help, tick, .. } => unplaced(&message, &help, tick),
+        }
     }
 }
 
@@ -151,6 +156,10 @@ impl Stepped for Particles {
 
     fn particles(&self) -> Option<&World> {
         Some(&self.world)
+    }
+
+    fn particles_mut(&mut self) -> Option<&mut World> {
+        Some(&mut self.world)
     }
 
     fn machine(&self) -> Option<&Machine> {

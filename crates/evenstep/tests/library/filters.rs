@@ -52,7 +52,7 @@ fn a_resent_sample_changes_nothing_and_a_stale_one_is_dropped_and_both_are_count
     simulation.step(1).unwrap();
     assert_near(simulation.get("f.x").unwrap(), 64.0 / 21.0, 1e-14);
     assert_eq!(
-        simulation.dropped(),
+        simulation.warnings(),
         [
             "`f` left out 2 samples older than its history or than the run",
             "`f` left out 1 measurement that it had already"
@@ -103,7 +103,7 @@ fn angles_wrap_and_outliers_are_gated() {
     let filter = "equations = \"a' = 0\\na(0) = 3\"\ninitial_deviation = 0.1\nmeasurements = [{ source = 'z', predicted = 'a', noise = 0.1, angle = true, gate = 3 }]";
     let summary = filtered("dt = 1, steps = 2", "1,1,-3\n2,2,1\n", filter);
     assert_near(last(&summary, "f.a"), PI, 1e-14);
-    assert_eq!(summary.dropped, ["`f` left out 1 measurement outside its gate"]);
+    assert_eq!(summary.warnings, ["`f` left out 1 measurement outside its gate"]);
 }
 
 /// With no sample, P' = A·P + P·Aᵀ + Q gives q²·t³/3 for the position of a double integrator.

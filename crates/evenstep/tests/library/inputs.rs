@@ -31,7 +31,7 @@ fn a_held_input_takes_the_newest_sample_that_has_arrived() {
     let (rows, _) =
         run(4, "arrival = 'got'\ndefault = 0", "t,got,u\n1,1,10\n2,4,20\n3,3,30\n", "x' = 0");
     assert_eq!(rows.signal("u").unwrap(), [0.0, 10.0, 10.0, 30.0, 30.0]);
-    assert!(rows.summary().dropped[0].contains("1 sample older"));
+    assert!(rows.summary().warnings[0].contains("1 sample older"));
 }
 
 #[test]

@@ -80,7 +80,7 @@ proptest! {
                 resumed.restore(&saved.checkpoint())?;
                 prop_assert_eq!(bits(resumed.values()), bits(saved.values()));
                 resumed.step(200 - stop)?;
-                prop_assert_eq!((resumed.hash(), bits(resumed.metrics()), resumed.dropped()), (whole.hash(), bits(whole.metrics()), whole.dropped()));
+                prop_assert_eq!((resumed.hash(), bits(resumed.metrics()), resumed.warnings()), (whole.hash(), bits(whole.metrics()), whole.warnings()));
 
                 let rows = model.run(&settings)?;
                 prop_assert_eq!(&rows.summary().hash, &whole.hash());

@@ -36,7 +36,7 @@ fn a_metric_with_no_answer_is_nan() {
         "run = { dt = 1, steps = 3 }\n[metrics]\na = { settling_time = 't' }\nb = { max = 'sqrt(t - 1)' }\nc = { mean = 1, from = 9 }",
     );
     assert!(values(&rows).len() == 3 && values(&rows).iter().all(|value| value.is_nan()));
-    assert!(matches!(&rows.summary().dropped[..], [note] if note.contains("`b` met a value")));
+    assert!(matches!(&rows.summary().warnings[..], [note] if note.contains("`b` met a value")));
 }
 
 #[test]

@@ -1,0 +1,80 @@
+//! Puts constraints between two bodies in vector lanes.
+//!
+//! Each goes in the first batch with room after every batch that has one of its bodies. So a pass over
+//! the batches has the bits of a pass over the constraints in their own order, one at a time.
+
+use super::bodies::Movable;
+use crate::simd::{LANES, Lanes, Triple, Whole};
+use crate::vector::Vec3;
+
+#[derive(Debug, Default)]
+pub struct Packer {
+    /// By body, the first batch that may take its next constraint.
+    earliest: Vec<u32>,
+    /// By batch: how many it has, and a batch no later than the next with room.
+    batches: Vec<(u8, u32)>,
+}
+
+impl Packer {
+    pub fn clear(&mut self, bodies: usize) {
+        self.earliest.clear();
+        self.earliest.resize(bodies, 0);
+        self.batches.clear();
+    }
+
+    /// The batch and the lane of the next constraint. Bodies that cannot move may share a batch.
+    pub fn place(&mut self, ends: [u32; 2], bodies: &[Movable]) -> (usize, usize) {
+        let first = ends.map(|end| self.earliest[end as usize]).into_iter().max().unwrap_or(0);
+        let mut batch = first as usize;
+        while let Some(&(_, next)) =
+            self.batches.get(batch).filter(|found| usize::from(found.0) == LANES)
+        {
+            // Halving the path keeps later searches short.
+            self.batches[batch].1 = self
+                .batches
+                .get(next as usize)
+                .filter(|found| usize::from(found.0) == LANES)
+                .map_or(next, |found| found.1);
+            batch = next as usize;
+        }
+        if batch == self.batches.len() {
+            self.batches.push((0, batch as u32 + 1));
+        }
+        self.batches[batch].0 += 1;
+        for end in ends.into_iter().filter(|&end| bodies[end as usize].inverse_mass > 0.0) {
+            self.earliest[end as usize] = batch as u32 + 1;
+        }
+        (batch, usize::from(self.batches[batch].0) - 1)
+    }
+}
+
+/// The two bodies of each lane. A spare lane has one that cannot move, twice.
+#[derive(Clone, Copy, Debug)]
+pub struct Ends(pub [[u32; 2]; LANES]);
+
+impl Ends {
+    /// The first's value less the second's.
+    #[inline(always)]
+    pub fn difference<S: Whole>(&self, simd: S, bodies: &[Movable]) -> Triple<S> {
+        let mut lanes = [[0.0; LANES]; 3];
+        for (lane, [first, second]) in self.0.into_iter().enumerate() {
+            [lanes[0][lane], lanes[1][lane], lanes[2][lane]] =
+                (bodies[first as usize].value - bodies[second as usize].value).0;
+        }
+        simd.load3(&lanes)
+    }
+
+    /// Gives the first an impulse, and the second its opposite.
+    #[inline(always)]
+    pub fn push<S: Whole>(&self, impulse: Triple<S>, bodies: &mut [Movable]) {
+        let mut lanes: [Lanes; 3] = [[0.0; LANES]; 3];
+        impulse.store(&mut lanes);
+        for (lane, [first, second]) in self.0.into_iter().enumerate() {
+            let impulse = Vec3([lanes[0][lane], lanes[1][lane], lanes[2][lane]]);
+            let first = &mut bodies[first as usize];
+            first.value += impulse * first.inverse_mass;
+            let second = &mut bodies[second as usize];
+            second.value -= impulse * second.inverse_mass;
+        }
+    }
+}

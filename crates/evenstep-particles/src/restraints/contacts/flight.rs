@@ -1,0 +1,304 @@
+//! The flight through a step, from one impact to the next in time order.
+//!
+//! A free impact changes the velocities and the paths. One in a crowd only bends the paths, so that
+//! nothing passes through anything, and leaves the velocities to the solver.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::super::Bodies;
+use super::super::memory::Pair;
+use super::lasting::CLOSED;
+use super::path::{Path, Search};
+use super::{Collider, Meeting};
+use crate::error::{Error, Result};
+use crate::obstacle::Solid;
+use crate::vector::Vec3;
+
+/// For one particle in one step: the impacts after which the run fails, and those after which inelastic
+/// ones are taken to be collapsing, and the particle joins a crowd.
+const MAX_IMPACTS: u32 = 10_000;
+const COLLAPSE: u32 = 32;
+/// In a crowd, as parts of a radius: how far the solver's contacts may overlap before they are stopped
+/// here, and an approach that is too small to stop.
+const GIVE: f64 = 0.25;
+const CREEP: f64 = 0.02;
+/// The rounding of a position, as a part of it.
+const ROUNDING: f64 = 1e-14;
+
+#[derive(Clone, Copy, Debug)]
+struct Flyer {
+    /// Its path, from this time in the step.
+    path: Path,
+    since: f64,
+    /// How often that has changed.
+    turns: u32,
+    is_jostled: bool,
+}
+
+/// The bits of its time, who meets, and the turns that they had made when it was foreseen.
+type Impact = (u64, Pair, [u32; 2]);
+
+#[derive(Debug, Default)]
+pub struct Flight {
+    flyers: Vec<Flyer>,
+    coming: BinaryHeap<Reverse<Impact>>,
+    /// By particle, no less than how far it goes in the step.
+    pub travels: Vec<f64>,
+    /// The pairs that met and did not bounce.
+    pub landed: Vec<Pair>,
+}
+
+impl Flight {
+    pub fn has_turned(&self, id: u32) -> bool {
+        self.turns(id) > 0
+    }
+
+    pub fn jostled(&self) -> impl Iterator<Item = u32> {
+        (0..).zip(&self.flyers).filter(|flyer| flyer.1.is_jostled).map(|flyer| flyer.0)
+    }
+
+    /// A solid makes none.
+    fn turns(&self, id: u32) -> u32 {
+        self.flyers.get(id as usize).map_or(0, |flyer| flyer.turns)
+    }
+
+    /// A solid stays at the origin.
+    #[inline(always)]
+    fn path(&self, id: u32, t: f64) -> Path {
+        self.flyers
+            .get(id as usize)
+            .map_or(Path::default(), |flyer| flyer.path.after(t - flyer.since))
+    }
+}
+
+impl Collider {
+    /// Moves the particles to the end of the step.
+    pub fn fly(&mut self, bodies: &mut Bodies) -> Result<()> {
+        let (h, flight) = (bodies.h, &mut self.flight);
+        for contact in self.contacts.iter().filter(|contact| contact.impulse != Vec3::ZERO) {
+            // A path that only undoes an overlap is no motion, and must pass on no speed.
+            let is_crowd =
+                bodies.is_crowd(contact.pair) || contact.room * h < -CLOSED * contact.size;
+            for id in contact.pair.map(|id| id as usize) {
+                if bodies.trial.get(id).is_some_and(|trial| trial.inverse_mass > 0.0) {
+                    bodies.is_steered[id] = true;
+                    bodies.is_crowded[id] |= is_crowd;
+                }
+            }
+        }
+        flight.flyers.clear();
+        flight.landed.clear();
+        flight.coming.clear();
+        for id in 0..bodies.count() {
+            let is_free = bodies.is_curved && !bodies.is_steered[id] && !bodies.is_crowded[id];
+            let acceleration = if is_free { bodies.accelerations[id] } else { Vec3::ZERO };
+            let path = Path {
+                position: bodies.positions[id],
+                velocity: bodies.trial[id].value - acceleration * (0.5 * h),
+                acceleration,
+            };
+            flight.flyers.push(Flyer { path, since: 0.0, turns: 0, is_jostled: false });
+            flight.travels[id] = path.travel(h);
+            if bodies.is_steered[id] {
+                self.neighbours.cover_one(
+                    bodies,
+                    id,
+                    bodies.ball(id, path.position, flight.travels[id]),
+                );
+            }
+        }
+        for first in 0..bodies.count() as u32 {
+            for index in 0..self.neighbours.lists[first as usize].len() {
+                let second = self.neighbours.lists[first as usize][index];
+                if second > first {
+                    self.foresee(bodies, [first, second]);
+                }
+            }
+        }
+        while let Some(Reverse((time, pair, turns))) = self.flight.coming.pop() {
+            if pair.map(|id| self.flight.turns(id)) == turns {
+                self.collide(bodies, pair, f64::from_bits(time))?;
+            }
+        }
+        (0..bodies.count()).for_each(|id| self.land(bodies, id));
+        Ok(())
+    }
+
+    /// Queues the next impact of a pair. Its time follows from their two paths alone.
+    #[inline(always)]
+    fn foresee(&mut self, bodies: &Bodies, pair: Pair) {
+        let (flight, [first, second]) = (&self.flight, pair);
+        let since = |id: u32| flight.flyers.get(id as usize).map_or(0.0, |flyer| flyer.since);
+        let now = since(first).max(since(second));
+        let (own, other, radius) =
+            (flight.path(first, now), flight.path(second, now), bodies.radii[first as usize]);
+        let travel = |id: u32| flight.travels.get(id as usize).copied().unwrap_or(0.0);
+        let (travel, gap) = (
+            travel(first) + travel(second),
+            bodies
+                .meeting(
+                    pair,
+                    |id| if id == first as usize { own.position } else { other.position },
+                )
+                .gap,
+        );
+        let is_crowd = bodies.is_crowd(pair);
+        if gap > travel
+            || (is_crowd
+                && travel
+                    < CREEP
+                        * radius.min(bodies.particle(second).map_or(radius, |id| bodies.radii[id])))
+            || bodies.inverse_mass(pair) == 0.0
+        {
+            return;
+        }
+        let turns = pair.map(|id| flight.turns(id));
+        // What the solver has cleared needs watching only in case it has failed.
+        let is_cleared = (is_crowd || turns == [0; 2]) && self.lasting(pair).is_some();
+        let (size, is_gentle) = (bodies.size(pair), is_crowd || is_cleared);
+        let search = Search {
+            end: bodies.h - now,
+            slack: ROUNDING * (own.position.length() + radius)
+                + if is_gentle { CREEP * size } else { 0.0 },
+        };
+        let time = match bodies.particle(second) {
+            Some(second) => {
+                let position = bodies.between(own.position, other.position);
+                let apart = Path {
+                    position,
+                    velocity: own.velocity - other.velocity,
+                    acceleration: own.acceleration - other.acceleration,
+                };
+                apart.reaches(
+                    radius + bodies.radii[second] - if is_cleared { GIVE * size } else { 0.0 },
+                    search,
+                )
+            }
+            // A straight path cannot follow a hollow, and nothing can leave one: `land` sees to both.
+            None => match &bodies.solids[second as usize - bodies.count()] {
+                Solid::Hollow { .. } if is_gentle => None,
+                solid => Path { position: solid.image(&bodies.space, own.position), ..own }
+                    .meets(solid, radius, search),
+            },
+        };
+        self.flight
+            .coming
+            .extend(time.map(|time| Reverse(((now + time).min(bodies.h).to_bits(), pair, turns))));
+    }
+
+    fn collide(&mut self, bodies: &mut Bodies, pair: Pair, now: f64) -> Result<()> {
+        let (mut paths, left) = (pair.map(|id| self.flight.path(id, now)), bodies.h - now);
+        let Meeting { normal, .. } =
+            bodies.meeting(pair, |id| paths[usize::from(id != pair[0] as usize)].position);
+        let ends = pair.map(|id| (id as usize).min(bodies.count()));
+        let shares = [(0, 1.0), (1, -1.0)].map(|(end, sign)| {
+            sign * bodies.trial[ends[end]].inverse_mass / bodies.inverse_mass(pair)
+        });
+        let turns = pair.map(|id| self.flight.turns(id));
+        let is_collapsing = self.restitution < 1.0 && turns.iter().any(|&turns| turns >= COLLAPSE);
+        let mut bounces =
+            !bodies.is_crowd(pair) && !(turns == [0; 2] && self.lasting(pair).is_some());
+        if bounces {
+            let velocity = paths[0].velocity - paths[1].velocity;
+            let (change, rebound) = self.impact(velocity, normal);
+            for end in (0..2).filter(|&end| shares[end] != 0.0) {
+                paths[end].velocity += change * shares[end];
+                bodies.velocities[ends[end]] += change * shares[end];
+            }
+            let pressing = (paths[1].acceleration - paths[0].acceleration).dot(normal)
+                + bodies.curvature(pair) * velocity.dot(velocity);
+            bounces = rebound > self.slowest_bounce(pressing.max(0.0), bodies.h) && !is_collapsing;
+        }
+        if !bounces {
+            paths = paths.map(|path| path.chord(left));
+            let approach = (paths[1].velocity - paths[0].velocity).dot(normal).max(0.0);
+            (0..2).for_each(|end| paths[end].velocity += normal * (approach * shares[end]));
+            self.flight.landed.push(pair);
+        }
+        let moved = || (0..2).filter(|&end| shares[end] != 0.0);
+        for end in moved() {
+            let (id, path) = (ends[end], paths[end]);
+            if turns[end] == MAX_IMPACTS {
+                let message = format!(
+                    "{} has over {MAX_IMPACTS} impacts in one step",
+                    bodies.roster.describe(id)
+                );
+                return Err(Error::new(
+                    message,
+                    "use a smaller step; or check that it has room, and is not being crushed",
+                )
+                .unsolved());
+            }
+            let is_jostled = is_collapsing || self.flight.flyers[id].is_jostled;
+            self.flight.flyers[id] = Flyer { path, since: now, turns: turns[end] + 1, is_jostled };
+            self.flight.travels[id] = path.travel(left);
+            bodies.is_crowded[id] |= !bounces;
+            let ball = bodies.ball(id, path.position, self.flight.travels[id]);
+            if self.neighbours.collides(id) {
+                bodies.check_reach(id, ball)?;
+            }
+            self.neighbours.cover_one(bodies, id, ball);
+        }
+        for id in moved().map(|end| pair[end]) {
+            for index in 0..self.neighbours.lists[id as usize].len() {
+                let other = self.neighbours.lists[id as usize][index];
+                self.foresee(bodies, [id.min(other), id.max(other)]);
+            }
+        }
+        Ok(())
+    }
+
+    /// The change of a relative velocity, by Newton's restitution and Coulomb's friction; and the speed of rebound.
+    fn impact(&self, velocity: Vec3, normal: Vec3) -> (Vec3, f64) {
+        let approach = (-velocity.dot(normal)).max(0.0);
+        let (push, (slip, direction)) = (
+            (1.0 + self.restitution) * approach,
+            (velocity - normal * velocity.dot(normal)).split(),
+        );
+        (normal * push - direction * slip.min(self.friction * push), self.restitution * approach)
+    }
+
+    /// Puts a particle at the end of its path, or out of any solid that is there.
+    fn land(&mut self, bodies: &mut Bodies, id: usize) {
+        let Flyer { path, since, turns, .. } = self.flight.flyers[id];
+        let mut position = if turns == 0 {
+            path.position + bodies.trial[id].value * bodies.h
+        } else {
+            path.after(bodies.h - since).position
+        };
+        let list = &self.neighbours.lists[id];
+        let touches = |&partner: &u32| bodies.meeting([id as u32, partner], |_| position).gap < 0.0;
+        if list.iter().rev().take_while(|&&partner| bodies.particle(partner).is_none()).any(touches)
+            && bodies.trial[id].inverse_mass > 0.0
+        {
+            // Leaving one solid of a corner may enter the other.
+            for _ in 0..4 {
+                let before = position;
+                for (partner, solid) in (bodies.count() as u32..).zip(&bodies.solids) {
+                    let (distance, normal) = solid.distance(&bodies.space, position);
+                    if distance < bodies.radii[id] {
+                        position += normal * (bodies.radii[id] - distance);
+                        self.flight
+                            .landed
+                            .extend(bodies.is_crowded[id].then_some([id as u32, partner]));
+                    }
+                }
+                if position == before {
+                    break;
+                }
+            }
+        }
+        bodies.positions[id] = position;
+    }
+}
+
+impl Bodies {
+    /// That of a hollow, which presses on whatever slides in it.
+    fn curvature(&self, [first, second]: Pair) -> f64 {
+        match self.solids.get((second as usize).wrapping_sub(self.count())) {
+            Some(Solid::Hollow { radius, .. }) => (radius - self.radii[first as usize]).recip(),
+            _ => 0.0,
+        }
+    }
+}

@@ -1,0 +1,248 @@
+//! Which contacts the solver takes, for the positions and then for the velocities.
+
+use super::super::Bodies;
+use super::super::memory::{Memory, Pair};
+use super::neighbours::Ball;
+use super::{Collider, Meeting};
+use crate::error::{Error, Result};
+use crate::vector::Vec3;
+use crate::workers::Workers;
+
+/// How far past its path a particle looks for contacts, in radii.
+const MARGIN: f64 = 0.1;
+/// As parts of a radius: an overlap that makes a crowd, and the most that one step pushes apart.
+const DEEP: f64 = 1e-3;
+const RECOVERY: f64 = 0.5;
+/// The gaps that count as closed, in a crowd and outside one.
+const CLOSED_IN_CROWD: f64 = 1e-3;
+pub const CLOSED: f64 = 1e-9;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Contact {
+    pub pair: Pair,
+    pub normal: Vec3,
+    /// The speed at which it may close.
+    pub room: f64,
+    pub size: f64,
+    /// On the first of the pair.
+    pub impulse: Vec3,
+}
+
+/// Reads the loads of pairs that come in order.
+struct Loads<'a>(&'a [(Pair, Vec3)]);
+
+impl Loads<'_> {
+    fn of(&mut self, pair: Pair) -> Option<Vec3> {
+        while self.0.split_first().is_some_and(|(first, _)| first.0 < pair) {
+            self.0 = &self.0[1..];
+        }
+        self.0.first().filter(|load| load.0 == pair).map(|load| load.1)
+    }
+}
+
+impl Bodies {
+    /// What holds a particle that is at `centre`, and goes no further than `travel`.
+    #[inline(always)]
+    pub(super) fn ball(&self, id: usize, centre: Vec3, travel: f64) -> Ball {
+        Ball { centre, radius: (1.0 + MARGIN) * self.radii[id] + travel }
+    }
+
+    /// Beyond a quarter of a period, the nearest image may not be the one that is hit.
+    pub(super) fn check_reach(&self, id: usize, ball: Ball) -> Result<()> {
+        if self.space.periods.iter().any(|&period| period > 0.0 && ball.radius > 0.25 * period) {
+            let message = format!(
+                "{} reaches across over a quarter of the periodic box in one step",
+                self.roster.describe(id)
+            );
+            return Err(Error::new(message, "use a smaller step, or a larger box").unsolved());
+        }
+        Ok(())
+    }
+}
+
+impl Collider {
+    /// The speed of rebound below which a contact that is pressed with this acceleration lasts. Its next
+    /// bounce would take a quarter of a step. Elastic ones go on for far longer, so as to lose nothing.
+    pub(super) fn slowest_bounce(&self, pressing: f64, h: f64) -> f64 {
+        pressing * h / if self.restitution < 1.0 { 8.0 } else { 1024.0 }
+    }
+
+    /// Finds the contacts that must hold for the whole of the coming step.
+    pub fn find_lasting(
+        &mut self,
+        workers: &Workers,
+        bodies: &mut Bodies,
+        memory: &Memory,
+    ) -> Result<()> {
+        let (h, travels) = (bodies.h, &mut self.flight.travels);
+        travels.clear();
+        travels.extend((0..bodies.count()).map(|id| {
+            h * (bodies.trial[id].value.length() + h * bodies.accelerations[id].length())
+        }));
+        let need = |id: usize| bodies.ball(id, bodies.positions[id], travels[id]);
+        (0..bodies.count())
+            .filter(|&id| self.neighbours.collides(id))
+            .try_for_each(|id| bodies.check_reach(id, need(id)))?;
+        self.neighbours.cover(workers, bodies, need);
+
+        self.degrees.fill(0);
+        for &(pair, _) in memory.loads.iter().filter(|load| bodies.particle(load.0[1]).is_some()) {
+            pair.iter().for_each(|&id| {
+                self.degrees[id as usize] = self.degrees[id as usize].saturating_add(1)
+            });
+        }
+        self.contacts.clear();
+        for (first, list) in (0..).zip(&self.neighbours.lists) {
+            for pair in list.iter().filter(|&&second| second > first).map(|&second| [first, second])
+            {
+                let reach = |id: usize| travels[id] + MARGIN * bodies.radii[id];
+                let Meeting { gap, normal } = bodies.meeting(pair, |id| bodies.positions[id]);
+                if gap <= reach(first as usize) + bodies.particle(pair[1]).map_or(0.0, reach)
+                    && bodies.inverse_mass(pair) > 0.0
+                {
+                    let size = bodies.size(pair);
+                    if gap < -DEEP * size {
+                        [Some(first as usize), bodies.particle(pair[1])]
+                            .into_iter()
+                            .flatten()
+                            .for_each(|id| self.degrees[id] = u8::MAX);
+                    }
+                    self.contacts.push(Contact {
+                        pair,
+                        normal,
+                        room: gap,
+                        size,
+                        impulse: Vec3::ZERO,
+                    });
+                }
+            }
+        }
+        memory.jostled.iter().for_each(|&id| self.degrees[id as usize] = u8::MAX);
+        for (id, &degree) in self.degrees.iter().enumerate() {
+            bodies.is_crowded[id] |= degree >= 2 && bodies.trial[id].inverse_mass > 0.0;
+        }
+
+        let (mut loads, mut contacts) = (Loads(&memory.loads), std::mem::take(&mut self.contacts));
+        contacts.retain_mut(|contact| {
+            let (gap, load) = (contact.room, loads.of(contact.pair));
+            contact.room = gap.max(-RECOVERY * contact.size) / h;
+            contact.impulse = load.map_or(Vec3::ZERO, |load| load * bodies.first_kick());
+            load.is_some() || bodies.is_crowd(contact.pair) || self.is_resting(bodies, contact, gap)
+        });
+        self.contacts = contacts;
+        self.starts.clear();
+        for (index, contact) in self.contacts.iter().enumerate() {
+            self.starts.resize(contact.pair[0] as usize + 1, index as u32);
+        }
+        self.starts.resize(bodies.count() + 1, self.contacts.len() as u32);
+        Ok(())
+    }
+
+    /// Whether it would land too slowly to bounce.
+    fn is_resting(&self, bodies: &Bodies, contact: &Contact, gap: f64) -> bool {
+        let (first, second) = (contact.pair[0] as usize, bodies.particle(contact.pair[1]));
+        // Either may be borne by something else.
+        let pressing = second
+            .map_or(0.0, |id| bodies.accelerations[id].length())
+            .max(bodies.accelerations[first].length());
+        let speed = (bodies.first_velocities[first]
+            - second.map_or(Vec3::ZERO, |id| bodies.first_velocities[id]))
+        .dot(contact.normal);
+        let slowest = self.slowest_bounce(pressing, bodies.h);
+        gap <= 0.5 * slowest * bodies.h
+            && speed * speed + 2.0 * pressing * gap.max(0.0) <= slowest * slowest
+    }
+
+    /// The solver's contact between a pair, if it has one.
+    #[inline]
+    pub(super) fn lasting(&self, pair: Pair) -> Option<&Contact> {
+        let own =
+            self.starts[pair[0] as usize] as usize..self.starts[pair[0] as usize + 1] as usize;
+        let own = &self.contacts[own];
+        own.binary_search_by_key(&pair, |contact| contact.pair).ok().map(|index| &own[index])
+    }
+
+    /// Finds the contacts that are closed at the end of the step.
+    pub fn find_closed(&mut self, bodies: &mut Bodies, memory: &mut Memory) {
+        let flight = &self.flight;
+        // For now, no room marks a contact as closed whatever its gap.
+        let is_kept = |contact: &Contact| {
+            contact.impulse != Vec3::ZERO && !contact.pair.iter().any(|&id| flight.has_turned(id))
+        };
+        self.contacts.iter_mut().for_each(|contact| contact.room = f64::from(!is_kept(contact)));
+        if !flight.landed.is_empty() {
+            let landed = |&pair: &Pair| Contact {
+                pair,
+                normal: Vec3::ZERO,
+                room: 0.0,
+                size: bodies.size(pair),
+                impulse: Vec3::ZERO,
+            };
+            self.contacts.extend(flight.landed.iter().map(landed));
+            self.contacts.sort_unstable_by_key(|contact| (contact.pair, contact.room > 0.0));
+            self.contacts.dedup_by_key(|contact| contact.pair);
+        }
+        let (mut loads, mut overlap) = (Loads(&memory.loads), 0.0f64);
+        self.contacts.retain_mut(|contact| {
+            let Meeting { gap, normal } = bodies.meeting(contact.pair, |id| bodies.positions[id]);
+            let closed = if contact.room == 0.0 {
+                f64::INFINITY
+            } else if bodies.is_crowd(contact.pair) {
+                CLOSED_IN_CROWD
+            } else {
+                CLOSED
+            };
+            overlap = if bodies.radii[contact.pair[0] as usize] > 0.0 {
+                overlap.max(-gap / contact.size)
+            } else {
+                overlap
+            };
+            *contact = Contact {
+                normal,
+                room: 0.0,
+                impulse: loads.of(contact.pair).unwrap_or_default(),
+                ..*contact
+            };
+            gap <= closed * contact.size
+        });
+        memory.report_overlap(overlap + 0.0);
+        bodies
+            .velocities
+            .iter_mut()
+            .zip(&bodies.trial)
+            .for_each(|(free, trial)| *free = trial.value);
+    }
+
+    /// Keeps the loads for the next step. A solve that was cut short may have left too much of the last
+    /// step's, so they are first scaled down until they add no energy.
+    pub fn remember(&mut self, bodies: &mut Bodies, memory: &mut Memory) {
+        let (mut work, mut square, mut is_driven) = (0.0, 0.0, false);
+        for (&free, trial) in
+            bodies.velocities.iter().zip(&bodies.trial).filter(|_| !self.contacts.is_empty())
+        {
+            let change = trial.value - free;
+            match trial.inverse_mass {
+                0.0 => is_driven |= free != Vec3::ZERO,
+                inverse => {
+                    (work, square) =
+                        (work + free.dot(change) / inverse, square + change.dot(change) / inverse)
+                }
+            }
+        }
+        // At a scale s, the energy gained is s·work + s²·square/2.
+        let scale =
+            if is_driven || square == 0.0 { 1.0 } else { (-2.0 * work / square).clamp(0.0, 1.0) };
+        if scale < 1.0 {
+            bodies
+                .trial
+                .iter_mut()
+                .zip(&bodies.velocities)
+                .for_each(|(trial, &free)| trial.value = free + (trial.value - free) * scale);
+        }
+        memory.loads.clear();
+        let loaded = self.contacts.iter().filter(|contact| contact.impulse != Vec3::ZERO);
+        memory.loads.extend(loaded.map(|contact| (contact.pair, contact.impulse * scale)));
+        memory.jostled.clear();
+        memory.jostled.extend(self.flight.jostled());
+    }
+}

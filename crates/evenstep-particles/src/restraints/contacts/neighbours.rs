@@ -1,0 +1,258 @@
+//! The broad phase: what each particle may touch during a step.
+//!
+//! Each particle has a ball that holds it for some steps, and a list of the solids and other balls that
+//! this meets. Balls are found through a hashed grid for each size, by powers of two, so the time is
+//! linear whatever the mix of sizes and speeds. What is done with a pair never depends on the balls,
+//! so their age changes no bit.
+
+use super::super::Bodies;
+use super::super::memory::Pair;
+use crate::vector::Vec3;
+use crate::workers::Workers;
+
+const NONE: u32 = u32::MAX;
+const LEVELS: usize = 48;
+/// The particles in one piece of the search.
+const PIECE: usize = 256;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Ball {
+    pub centre: Vec3,
+    pub radius: f64,
+}
+
+impl Ball {
+    /// With room to move on for a while, for a particle of this radius.
+    fn loosened(self, own: f64) -> Ball {
+        Ball {
+            radius: self.radius + 0.1 * own + (self.radius - own).min(own.max(0.5 * self.radius)),
+            ..self
+        }
+    }
+
+    /// The margin is for rounding.
+    #[inline(always)]
+    fn holds(&self, other: &Ball) -> bool {
+        (other.centre - self.centre).length() + other.radius < (1.0 - 1e-6) * self.radius
+    }
+}
+
+#[derive(Debug, Default)]
+struct Level {
+    members: Vec<u32>,
+    largest: f64,
+}
+
+#[derive(Debug, Default)]
+struct Grid {
+    balls: Vec<Ball>,
+    /// The side of the finest cells.
+    finest: f64,
+    levels: Vec<Level>,
+    /// The last entry of each bucket; and each entry's particle, with the entry before it.
+    buckets: Vec<u32>,
+    entries: Vec<[u32; 2]>,
+}
+
+#[derive(Debug)]
+pub struct Neighbours {
+    colliders: Vec<bool>,
+    /// In order.
+    joined: Vec<Pair>,
+    grid: Grid,
+    /// By particle, its partners in order.
+    pub lists: Vec<Vec<u32>>,
+}
+
+impl Neighbours {
+    pub fn new(colliders: Vec<bool>, mut joined: Vec<Pair>) -> Neighbours {
+        joined.iter_mut().for_each(|pair| pair.sort_unstable());
+        joined.sort_unstable();
+        Neighbours {
+            lists: vec![Vec::new(); colliders.len()],
+            colliders,
+            joined,
+            grid: Grid::default(),
+        }
+    }
+
+    pub fn collides(&self, id: usize) -> bool {
+        self.colliders[id]
+    }
+
+    /// Makes the lists hold for particles that stay within what they `need`.
+    pub fn cover(&mut self, workers: &Workers, bodies: &Bodies, need: impl Fn(usize) -> Ball) {
+        let count = bodies.count();
+        let strays = (0..count)
+            .filter(|&id| self.grid.balls.get(id).is_none_or(|ball| !ball.holds(&need(id))))
+            .count();
+        // Each ball that is moved leaves an entry behind.
+        if 4 * strays <= count && self.grid.entries.len() + strays <= 3 * count / 2 {
+            return (0..count)
+                .filter(|_| strays > 0)
+                .for_each(|id| self.cover_one(bodies, id, need(id)));
+        }
+        let grid = &mut self.grid;
+        grid.balls.clear();
+        grid.balls.extend((0..count).map(|id| need(id).loosened(bodies.radii[id])));
+        let colliding = || (0..count).filter(|&id| self.colliders[id]);
+        grid.finest =
+            3.0 * colliding().map(|id| grid.balls[id].radius).fold(f64::INFINITY, f64::min);
+        for level in &mut grid.levels {
+            level.members.clear();
+            level.largest = 0.0;
+        }
+        grid.entries.clear();
+        grid.buckets.clear();
+        grid.buckets.resize((2 * colliding().count()).next_power_of_two(), NONE);
+        colliding().for_each(|id| grid.insert(bodies, id));
+        let mut lists = std::mem::take(&mut self.lists);
+        workers.each(lists.chunks_mut(PIECE).enumerate(), |(piece, lists)| {
+            (piece * PIECE..).zip(lists).for_each(|(id, list)| self.search(bodies, id, list));
+        });
+        self.lists = lists;
+    }
+
+    /// Likewise, for one whose path has changed.
+    #[inline]
+    pub fn cover_one(&mut self, bodies: &Bodies, id: usize, need: Ball) {
+        if !self.grid.balls[id].holds(&need) {
+            self.renew(bodies, id, need);
+        }
+    }
+
+    fn renew(&mut self, bodies: &Bodies, id: usize, need: Ball) {
+        self.grid.balls[id] = need.loosened(bodies.radii[id]);
+        if self.colliders[id] {
+            self.grid.insert(bodies, id);
+        }
+        let mut list = std::mem::take(&mut self.lists[id]);
+        self.search(bodies, id, &mut list);
+        for other in list.iter().filter_map(|&partner| bodies.particle(partner)) {
+            if let Err(place) = self.lists[other].binary_search(&(id as u32)) {
+                self.lists[other].insert(place, id as u32);
+            }
+        }
+        self.lists[id] = list;
+    }
+
+    fn search(&self, bodies: &Bodies, id: usize, list: &mut Vec<u32>) {
+        let ball = self.grid.balls[id];
+        list.clear();
+        if self.colliders[id] {
+            self.grid.near(bodies, ball, |other| {
+                let found = self.grid.balls[other as usize];
+                let (apart, reach) =
+                    (bodies.between(ball.centre, found.centre), ball.radius + found.radius);
+                if apart.dot(apart) <= reach * reach && other as usize != id {
+                    list.push(other);
+                }
+            });
+            list.sort_unstable();
+            list.dedup();
+            list.retain(|&other| {
+                self.joined.binary_search(&[other.min(id as u32), other.max(id as u32)]).is_err()
+            });
+        }
+        let solids = (bodies.count() as u32..).zip(&bodies.solids);
+        list.extend(
+            solids
+                .filter(|(_, solid)| solid.distance(&bodies.space, ball.centre).0 <= ball.radius)
+                .map(|solid| solid.0),
+        );
+    }
+}
+
+/// The cells of one level along one axis: how many are in a unit of length, and in a period if it has one.
+#[derive(Clone, Copy)]
+struct Axis(f64, Option<i64>);
+
+impl Axis {
+    fn new(side: f64, period: f64) -> Axis {
+        let count = (period / side).floor().clamp(1.0, 1e15);
+        if period > 0.0 {
+            Axis(count / period, Some(count as i64))
+        } else {
+            Axis(side.recip(), None)
+        }
+    }
+
+    #[inline(always)]
+    fn cell(self, x: f64) -> i64 {
+        (x * self.0).floor().clamp(-1e18, 1e18) as i64
+    }
+
+    #[inline(always)]
+    fn wrapped(self, cell: i64) -> i64 {
+        self.1.map_or(cell, |count| cell.rem_euclid(count))
+    }
+}
+
+impl Grid {
+    fn axes(&self, bodies: &Bodies, level: usize) -> [Axis; 3] {
+        bodies.space.periods.map(|period| Axis::new(self.finest * (1u64 << level) as f64, period))
+    }
+
+    /// Cells that are next to each other along x have buckets that are.
+    #[inline(always)]
+    fn bucket(&self, level: usize, [x, y, z]: [i64; 3]) -> usize {
+        let row = (y as u64 ^ (z as u64).rotate_left(28) ^ (level as u64) << 56)
+            .wrapping_mul(0x9e37_79b9_7f4a_7c15)
+            >> 32;
+        row.wrapping_add(x as u64) as usize & (self.buckets.len() - 1)
+    }
+
+    fn insert(&mut self, bodies: &Bodies, id: usize) {
+        let ball = self.balls[id];
+        let level = (((2.0 * ball.radius / self.finest).ceil() as u64).clamp(1, 1 << (LEVELS - 1)))
+            .next_power_of_two()
+            .ilog2() as usize;
+        self.levels.resize_with(self.levels.len().max(level + 1), Level::default);
+        self.levels[level].members.push(id as u32);
+        self.levels[level].largest = self.levels[level].largest.max(ball.radius);
+        let axes = self.axes(bodies, level);
+        let bucket = self.bucket(
+            level,
+            std::array::from_fn(|axis| axes[axis].wrapped(axes[axis].cell(ball.centre.0[axis]))),
+        );
+        self.entries.push([
+            id as u32,
+            std::mem::replace(&mut self.buckets[bucket], self.entries.len() as u32),
+        ]);
+    }
+
+    /// Visits every particle whose ball meets this one, some twice, and some others.
+    #[inline(always)]
+    fn near(&self, bodies: &Bodies, ball: Ball, mut visit: impl FnMut(u32)) {
+        for (level, Level { members, largest }) in
+            self.levels.iter().enumerate().filter(|level| !level.1.members.is_empty())
+        {
+            let (axes, reach) = (self.axes(bodies, level), ball.radius + largest);
+            let [xs, ys, zs] = std::array::from_fn(|axis| {
+                let reach = if axis < bodies.space.dimensions { reach } else { 0.0 };
+                let [low, high] =
+                    [-reach, reach].map(|offset| axes[axis].cell(ball.centre.0[axis] + offset));
+                low..=axes[axis].1.map_or(high, |count| high.min(low + count - 1))
+            });
+            let cells: f64 = [&xs, &ys, &zs]
+                .map(|range| (range.end() - range.start() + 1) as f64)
+                .iter()
+                .product();
+            if cells > members.len() as f64 {
+                members.iter().copied().for_each(&mut visit);
+                continue;
+            }
+            for (y, z) in
+                zs.flat_map(|z| ys.clone().map(move |y| (axes[1].wrapped(y), axes[2].wrapped(z))))
+            {
+                for x in xs.clone() {
+                    let mut next = self.buckets[self.bucket(level, [axes[0].wrapped(x), y, z])];
+                    while let Some(&[id, before]) = self.entries.get(next as usize) {
+                        visit(id);
+                        next = before;
+                    }
+                }
+            }
+        }
+    }
+}

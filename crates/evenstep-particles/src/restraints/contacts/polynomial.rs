@@ -1,0 +1,89 @@
+//! When a gap that is a polynomial in time first closes.
+
+/// Of degree 4 at most, from the constant term.
+#[derive(Clone, Copy, Debug)]
+pub struct Polynomial(pub [f64; 5]);
+
+/// A few times, in order.
+#[derive(Clone, Copy, Default)]
+pub struct Times {
+    all: [f64; 4],
+    count: usize,
+}
+
+impl Times {
+    pub fn iter(&self) -> impl Iterator<Item = f64> {
+        self.all[..self.count].iter().copied()
+    }
+
+    fn push(&mut self, time: f64) {
+        self.all[self.count] = time;
+        self.count += 1;
+    }
+}
+
+impl Polynomial {
+    #[inline]
+    fn at(&self, t: f64) -> f64 {
+        self.0.iter().rev().fold(0.0, |sum, coefficient| sum * t + coefficient)
+    }
+
+    fn slope(&self) -> Polynomial {
+        let [_, a, b, c, d] = self.0;
+        Polynomial([a, 2.0 * b, 3.0 * c, 4.0 * d, 0.0])
+    }
+
+    /// Where it changes sign between 0 and `end`.
+    pub fn roots(&self, end: f64) -> Times {
+        let mut roots = Times::default();
+        if let [constant, rate, 0.0, 0.0, 0.0] = self.0 {
+            Some(-constant / rate)
+                .filter(|&root| root > 0.0 && root < end)
+                .into_iter()
+                .for_each(|root| roots.push(root));
+            return roots;
+        }
+        self.each_stretch(end, |from, to| {
+            if (self.at(from) < 0.0) != (self.at(to) < 0.0) {
+                roots.push(self.crossing(from, to));
+            }
+            None
+        });
+        roots
+    }
+
+    /// The first time before `end` at which it is 0 or less and falling. A fall counts only if it goes
+    /// on by more than `slack`.
+    pub fn closing(&self, end: f64, slack: f64) -> Option<f64> {
+        self.each_stretch(end, |from, to| {
+            let start = self.at(from);
+            (self.at(to) < start.min(0.0) - slack)
+                .then(|| if start > 0.0 { self.crossing(from, to) } else { from })
+        })
+    }
+
+    /// Visits the stretches in which it only rises or only falls, until one gives a time.
+    fn each_stretch(
+        &self,
+        end: f64,
+        mut visit: impl FnMut(f64, f64) -> Option<f64>,
+    ) -> Option<f64> {
+        let (turns, mut from) = (self.slope().roots(end), 0.0);
+        turns.iter().chain([end]).find_map(|to| visit(std::mem::replace(&mut from, to), to))
+    }
+
+    /// The last time with the sign that it has at `from`. Halving the doubles between two times, and not
+    /// their distance, takes at most 64 rounds however near the root is to 0.
+    fn crossing(&self, from: f64, to: f64) -> f64 {
+        let (mut low, mut high, is_negative) = (from.to_bits(), to.to_bits(), self.at(from) < 0.0);
+        while low + 1 < high {
+            let middle = low.midpoint(high);
+            *(if (self.at(f64::from_bits(middle)) < 0.0) == is_negative {
+                &mut low
+            } else {
+                &mut high
+            }) = middle;
+        }
+        f64::from_bits(low)
+    }
+}

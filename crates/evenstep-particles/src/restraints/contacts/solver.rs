@@ -1,0 +1,136 @@
+//! Projected Gauss-Seidel on the contacts' impulses, with eight contacts in a vector.
+//!
+//! Spheres do not spin, so a contact has one mass in every direction, and each update solves it exactly:
+//! the normal impulse first, and then friction within its cone.
+
+use super::super::Bodies;
+use super::super::batches::{Ends, Packer};
+use super::super::bodies::Movable;
+use super::lasting::Contact;
+use crate::simd::{Isa, LANES, Lanes, Triple, Whole, with_simd};
+use crate::vector::Vec3;
+
+#[derive(Clone, Debug)]
+#[repr(align(64))]
+struct Batch {
+    normal: [Lanes; 3],
+    room: Lanes,
+    mass: Lanes,
+    /// The square of what turns an impulse into a part of a radius.
+    weight: Lanes,
+    /// The impulse along the normal, and across it.
+    push: Lanes,
+    drag: [Lanes; 3],
+    ends: Ends,
+}
+
+#[derive(Debug, Default)]
+pub struct Solver {
+    packer: Packer,
+    batches: Vec<Batch>,
+    /// By contact, its batch and its lane.
+    places: Vec<(usize, usize)>,
+}
+
+impl Solver {
+    /// Applies the contacts' impulses, as far as they fit, as a first guess.
+    pub fn begin(&mut self, contacts: &[Contact], bodies: &mut Bodies, friction: f64) {
+        let (still, zeros) = (bodies.count() as u32, [0.0; LANES]);
+        let empty = Batch {
+            normal: [zeros; 3],
+            room: zeros,
+            mass: zeros,
+            weight: zeros,
+            push: zeros,
+            drag: [zeros; 3],
+            ends: Ends([[still; 2]; LANES]),
+        };
+        self.packer.clear(bodies.trial.len());
+        self.batches.clear();
+        self.places.clear();
+        for &Contact { pair, normal, room, size, impulse } in contacts {
+            let ends = pair.map(|id| id.min(still));
+            let (index, lane) = self.packer.place(ends, &bodies.trial);
+            if index == self.batches.len() {
+                self.batches.push(empty.clone());
+            }
+            let (batch, inverse_mass) = (&mut self.batches[index], bodies.inverse_mass(pair));
+            let (push, drag) =
+                (impulse.dot(normal).max(0.0), impulse - normal * impulse.dot(normal));
+            let drag = if friction > 0.0 && push > 0.0 { drag } else { Vec3::ZERO };
+            let scale = inverse_mass * bodies.h / size;
+            (batch.room[lane], batch.mass[lane], batch.weight[lane], batch.push[lane]) =
+                (room, inverse_mass.recip(), scale * scale, push);
+            (0..3).for_each(|axis| {
+                (batch.normal[axis][lane], batch.drag[axis][lane]) = (normal.0[axis], drag.0[axis])
+            });
+            batch.ends.0[lane] = ends;
+            for (end, impulse) in
+                ends.into_iter().zip([normal * push + drag, -(normal * push + drag)])
+            {
+                let body = &mut bodies.trial[end as usize];
+                body.value += impulse * body.inverse_mass;
+            }
+            self.places.push((index, lane));
+        }
+    }
+
+    /// Returns the largest correction.
+    pub fn pass(
+        &mut self,
+        isa: Isa,
+        bodies: &mut [Movable],
+        friction: f64,
+        backwards: bool,
+    ) -> f64 {
+        with_simd!(isa, simd => match friction > 0.0 {
+            true => pass::<_, true>(simd, &mut self.batches, bodies, friction, backwards),
+            false => pass::<_, false>(simd, &mut self.batches, bodies, friction, backwards),
+        })
+    }
+
+    pub fn finish(&self, contacts: &mut [Contact]) {
+        for (contact, &(index, lane)) in contacts.iter_mut().zip(&self.places) {
+            let batch = &self.batches[index];
+            contact.impulse =
+                contact.normal * batch.push[lane] + Vec3::from_fn(|axis| batch.drag[axis][lane]);
+        }
+    }
+}
+
+#[inline(always)]
+fn pass<S: Whole, const RUBS: bool>(
+    simd: S,
+    batches: &mut [Batch],
+    bodies: &mut [Movable],
+    friction: f64,
+    backwards: bool,
+) -> f64 {
+    let (zero, none) = (simd.splat(0.0), simd.splat3([0.0; 3]));
+    let mut worst = zero;
+    for index in 0..batches.len() {
+        let batch = &mut batches[if backwards { batches.len() - 1 - index } else { index }];
+        let (velocity, normal, mass) = (
+            batch.ends.difference(simd, bodies),
+            simd.load3(&batch.normal),
+            simd.load(&batch.mass),
+        );
+        let (parting, before) = (velocity.dot(normal), simd.load(&batch.push));
+        let push = before.minus(mass, parting + simd.load(&batch.room)).max(zero);
+        push.store(&mut batch.push);
+        let mut change: Triple<S> = none;
+        if RUBS {
+            let (old, limit) = (simd.load3(&batch.drag), simd.splat(friction) * push);
+            let sticking = old.plus(zero - mass, velocity.plus(zero - parting, normal));
+            let needed = sticking.dot(sticking).sqrt();
+            let drag =
+                none.plus(limit.choose_less(needed, limit / needed, simd.splat(1.0)), sticking);
+            drag.store(&mut batch.drag);
+            change = drag - old;
+        }
+        change = change.plus(push - before, normal);
+        worst = (change.dot(change) * simd.load(&batch.weight)).max(worst);
+        batch.ends.push(change, bodies);
+    }
+    worst.lanes().into_iter().fold(0.0, f64::max).sqrt()
+}

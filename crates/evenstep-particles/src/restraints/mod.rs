@@ -1,0 +1,162 @@
+//! Contacts and rods: what holds particles back, other than by a force.
+//!
+//! They replace a method's drift, and follow its last kick. The drift decides where each particle ends.
+//! The velocities are then solved for on their own, so that pushing overlaps apart gives no speed.
+
+mod batches;
+mod bodies;
+mod contacts;
+mod memory;
+mod rods;
+
+use evenstep_core::Method;
+
+use crate::error::{Error, Part, Result};
+use crate::forces::Setup;
+use crate::workers::Workers;
+use crate::world::Shape;
+pub use bodies::Bodies;
+use contacts::Collider;
+pub use contacts::Contacts;
+pub use memory::{Memory, REPORTS};
+pub use rods::Rods;
+use rods::{Compliant, Rigid};
+
+/// With rods and contacts together, the rods are solved after so many passes over the contacts.
+const PASSES_PER_TURN: usize = 2;
+
+#[derive(Debug)]
+pub struct Restraints {
+    bodies: Bodies,
+    collider: Option<Collider>,
+    rigid: Option<Rigid>,
+    compliant: Option<Compliant>,
+    pub memory: Memory,
+}
+
+/// What a scene says of them.
+pub struct Described<'a> {
+    pub contacts: Option<&'a Contacts>,
+    pub rods: &'a [Rods],
+    /// By particle.
+    pub radii: Vec<f64>,
+    pub pinned: &'a [usize],
+    /// By solid.
+    pub obstacle_of: &'a [usize],
+}
+
+impl Restraints {
+    /// `None` for a scene that has none.
+    pub fn new(
+        described: Described,
+        setup: &mut Setup,
+        method: Method,
+    ) -> Result<Option<Restraints>> {
+        let collides = described.contacts.is_some() || !setup.solids.is_empty();
+        if !collides && described.rods.is_empty() {
+            return Ok(None);
+        }
+        if ![Method::Verlet, Method::SymplecticEuler].contains(&method) {
+            let what = if collides { "contacts and obstacles" } else { "rods" };
+            let message = format!(
+                "{method} cannot step {what}, which need one drift a step, forwards and after a kick"
+            );
+            return Err(Error::new(message, "use verlet, or symplectic-euler").part(Part::Method));
+        }
+        let mut bodies =
+            Bodies::new(setup, described.radii, described.pinned, method == Method::Verlet);
+        let (rigid, compliant, mut joined) = rods::build(described.rods, &mut bodies, setup)?;
+        joined.extend(&setup.welds);
+        let collider = collides
+            .then(|| {
+                Collider::new(described.contacts, joined, described.obstacle_of, &bodies, setup)
+            })
+            .transpose()?;
+        Ok(Some(Restraints { bodies, collider, rigid, compliant, memory: Memory::default() }))
+    }
+
+    /// Makes the first positions and velocities obey the rods. Says whether the velocities did not.
+    pub fn begin(&mut self, shape: &Shape, state: &mut [f64]) -> bool {
+        let Some(rigid) = &mut self.rigid else { return false };
+        self.bodies.load_velocities(shape, state);
+        let has_changed = rigid.begin(&mut self.bodies);
+        self.bodies.store_positions(shape, state);
+        self.bodies.store_trial(shape, state);
+        has_changed
+    }
+
+    /// Whether it has each of [`REPORTS`].
+    pub fn reports(&self) -> [bool; 3] {
+        [
+            self.rigid.is_some() || self.compliant.is_some(),
+            self.collider.is_some(),
+            self.collider.is_some(),
+        ]
+    }
+
+    /// The particles' drift through a step `h`, after a kick with these accelerations.
+    pub fn drift(
+        &mut self,
+        workers: &Workers,
+        shape: &Shape,
+        state: &mut [f64],
+        accelerations: &[f64],
+        h: f64,
+    ) -> Result<()> {
+        let Restraints { bodies, collider, rigid, compliant, memory } = self;
+        bodies.load(shape, state, accelerations, h);
+        memory.begin_step();
+        if let Some(compliant) = compliant {
+            let residual = compliant.step(
+                workers.isa,
+                bodies,
+                collider.as_ref().map_or(0.0, |collider| collider.friction),
+            );
+            memory.report_rods(residual, compliant.tolerance);
+        }
+        if let Some(rigid) = rigid {
+            rigid.face(bodies);
+            rigid.hold_lengths(bodies)?;
+        }
+        if let Some(collider) = collider {
+            collider.find_lasting(workers, bodies, memory)?;
+            let turn = if rigid.is_some() { PASSES_PER_TURN } else { usize::MAX };
+            let residual = collider.solve(workers.isa, bodies, turn, |bodies| {
+                rigid.iter_mut().try_for_each(|rigid| rigid.hold_lengths(bodies).map(drop))
+            })?;
+            memory.report_contacts(residual, collider.tolerance);
+            collider.fly(bodies)?;
+        } else {
+            bodies.go_straight();
+        }
+        if let Some(rigid) = rigid {
+            let residual = rigid.finish(bodies, collider.is_some())?;
+            memory.report_rods(residual, f64::INFINITY);
+        }
+        bodies.store_positions(shape, state);
+        bodies.store_velocities(shape, state);
+        Ok(())
+    }
+
+    /// After the step's last kick, stops the motion that rods and closed contacts forbid.
+    pub fn settle(&mut self, workers: &Workers, shape: &Shape, state: &mut [f64]) -> Result<()> {
+        let Restraints { bodies, collider, rigid, memory, .. } = self;
+        bodies.load_velocities(shape, state);
+        if let Some(rigid) = rigid {
+            rigid.face(bodies);
+            rigid.hold_rates(bodies);
+        }
+        if let Some(collider) = collider {
+            collider.find_closed(bodies, memory);
+            let turn = if rigid.is_some() { PASSES_PER_TURN } else { usize::MAX };
+            let residual = collider.solve(workers.isa, bodies, turn, |bodies| {
+                rigid.iter_mut().for_each(|rigid| rigid.hold_rates(bodies));
+                Ok(())
+            })?;
+            memory.report_contacts(residual, collider.tolerance);
+            collider.remember(bodies, memory);
+        }
+        bodies.store_trial(shape, state);
+        Ok(())
+    }
+}

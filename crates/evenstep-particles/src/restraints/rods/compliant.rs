@@ -1,0 +1,194 @@
+//! Rods that give a little, by extended position-based dynamics in small steps (Macklin and others, 2019).
+//!
+//! Each pass over the rods is a small step of its own, under the accelerations at the start of the whole
+//! step. The stretch that is left falls with the square of the passes, and no step is unstable.
+
+use super::super::Bodies;
+use super::super::batches::{Ends, Packer};
+use super::super::bodies::Movable;
+use super::{DEFAULT_ITERATIONS, Family, Rod};
+use crate::simd::{Isa, LANES, Lanes, Whole, with_simd};
+use crate::vector::Vec3;
+
+const DEFAULT_TOLERANCE: f64 = 0.01;
+
+#[derive(Clone, Debug)]
+#[repr(align(64))]
+struct Batch {
+    /// From the second end to the first, at the start of the step.
+    span: [Lanes; 3],
+    length: Lanes,
+    compliance: Lanes,
+    /// The sum for the two ends.
+    inverse_mass: Lanes,
+    /// The stretch that the last pass's force accounts for.
+    stretch: Lanes,
+    ends: Ends,
+}
+
+#[derive(Debug)]
+pub struct Compliant {
+    /// Each with its batch and lane.
+    rods: Vec<(Rod, usize, usize)>,
+    batches: Vec<Batch>,
+    /// The ids of the particles that rods hold. The next three go by place in this list.
+    held: Vec<usize>,
+    /// How far each has come in this step, and then one that never moves; and how far it had before this pass.
+    moved: Vec<Movable>,
+    before: Vec<Vec3>,
+    /// How far it would go in a pass by its velocity, and what its acceleration adds to that in each.
+    strides: Vec<[Vec3; 2]>,
+    /// The particles and the solids that may meet in this step.
+    near: Vec<(usize, usize)>,
+    longest: f64,
+    iterations: usize,
+    pub tolerance: f64,
+}
+
+impl Compliant {
+    pub(super) fn new(
+        Family { rods, iterations, tolerance }: Family,
+        bodies: &Bodies,
+    ) -> Compliant {
+        let mut held: Vec<usize> =
+            rods.iter().flat_map(|rod| rod.ends.map(|id| id as usize)).collect();
+        held.sort_unstable();
+        held.dedup();
+        let moved: Vec<Movable> =
+            held.iter().chain([&bodies.count()]).map(|&id| bodies.trial[id]).collect();
+        let (zeros, ones) = ([0.0; LANES], [1.0; LANES]);
+        let empty = Batch {
+            span: [ones, zeros, zeros],
+            length: ones,
+            compliance: zeros,
+            inverse_mass: ones,
+            stretch: zeros,
+            ends: Ends([[held.len() as u32; 2]; LANES]),
+        };
+        let (mut packer, mut batches, mut placed) = (Packer::default(), Vec::new(), Vec::new());
+        packer.clear(moved.len());
+        for rod in rods {
+            let ends = rod.ends.map(|id| held.partition_point(|&other| other < id as usize) as u32);
+            let inverse_mass: f64 = ends.iter().map(|&end| moved[end as usize].inverse_mass).sum();
+            if inverse_mass > 0.0 {
+                let (index, lane) = packer.place(ends, &moved);
+                batches.resize(batches.len().max(index + 1), empty.clone());
+                let batch = &mut batches[index];
+                (
+                    batch.length[lane],
+                    batch.compliance[lane],
+                    batch.inverse_mass[lane],
+                    batch.ends.0[lane],
+                ) = (rod.length, rod.compliance, inverse_mass, ends);
+                placed.push((rod, index, lane));
+            }
+        }
+        Compliant {
+            longest: placed.iter().map(|rod| rod.0.length).fold(0.0, f64::max),
+            rods: placed,
+            batches,
+            moved,
+            before: vec![Vec3::ZERO; held.len()],
+            strides: vec![[Vec3::ZERO; 2]; held.len()],
+            near: Vec::new(),
+            held,
+            iterations: iterations.unwrap_or(DEFAULT_ITERATIONS),
+            tolerance: tolerance.unwrap_or(DEFAULT_TOLERANCE),
+        }
+    }
+
+    /// Finds the mean and the final velocities of its particles. Returns the largest error in a length,
+    /// as a part of it.
+    pub fn step(&mut self, isa: Isa, bodies: &mut Bodies, friction: f64) -> f64 {
+        let (h, small) = (bodies.h, bodies.h / self.iterations as f64);
+        for (rod, index, lane) in &self.rods {
+            (0..3)
+                .zip(rod.span(bodies).0)
+                .for_each(|(axis, value)| self.batches[*index].span[axis][*lane] = value);
+        }
+        self.near.clear();
+        for (place, &id) in self.held.iter().enumerate() {
+            self.moved[place].value = Vec3::ZERO;
+            self.strides[place] =
+                [bodies.first_velocities[id] * small, bodies.accelerations[id] * (small * small)];
+            let reach = bodies.radii[id] + self.longest + 2.0 * h * bodies.velocities[id].length();
+            let solids =
+                bodies.solids.iter().enumerate().filter(|_| self.moved[place].inverse_mass > 0.0);
+            self.near.extend(
+                solids
+                    .filter(|solid| solid.1.distance(&bodies.space, bodies.positions[id]).0 < reach)
+                    .map(|solid| (place, solid.0)),
+            );
+        }
+        with_simd!(isa, simd => for _ in 0..self.iterations {
+            for ((moved, before), [stride, gain]) in self.moved.iter_mut().zip(&mut self.before).zip(&self.strides) {
+                *before = moved.value;
+                moved.value += *stride + *gain;
+            }
+            // There and back. A pass one way is not symmetric, and some motions of a sheet would grow under it.
+            let stiffening = (small * small).recip();
+            for batch in &mut self.batches {
+                batch.stretch = [0.0; LANES];
+                batch.correct(simd, &mut self.moved, stiffening);
+            }
+            for batch in self.batches.iter_mut().rev() {
+                batch.correct(simd, &mut self.moved, stiffening);
+            }
+            self.slide(bodies, friction);
+            for ((moved, before), [stride, _]) in self.moved.iter().zip(&self.before).zip(&mut self.strides) {
+                *stride = moved.value - *before;
+            }
+        });
+        let last_kick = (1.0 - bodies.first_kick()) * h;
+        for (place, &id) in
+            self.held.iter().enumerate().filter(|(place, _)| self.moved[*place].inverse_mass > 0.0)
+        {
+            bodies.trial[id].value = self.moved[place].value * h.recip();
+            bodies.velocities[id] =
+                self.strides[place][0] * small.recip() - bodies.accelerations[id] * last_kick;
+            (bodies.is_steered[id], bodies.is_crowded[id]) = (true, true);
+        }
+        let error = |(rod, index, lane): &(Rod, usize, usize)| {
+            let [first, second] =
+                self.batches[*index].ends.0[*lane].map(|end| self.moved[end as usize].value);
+            ((rod.span(bodies) + first - second).length()
+                - rod.length
+                - self.batches[*index].stretch[*lane])
+                .abs()
+                / rod.length
+        };
+        self.rods.iter().map(error).fold(0.0, f64::max)
+    }
+
+    /// Puts particles back on the solids that they have entered, with Coulomb's friction.
+    #[inline(always)]
+    fn slide(&mut self, bodies: &Bodies, friction: f64) {
+        for &(place, solid) in &self.near {
+            let (id, moved) = (self.held[place], &mut self.moved[place].value);
+            let (distance, normal) =
+                bodies.solids[solid].distance(&bodies.space, bodies.positions[id] + *moved);
+            let (depth, stride) = (bodies.radii[id] - distance, *moved - self.before[place]);
+            if depth > 0.0 {
+                // What it overlapped before this pass is left for the contacts, which give it no speed.
+                let depth = depth.min((-stride.dot(normal)).max(0.0));
+                let (slip, direction) = (stride - normal * stride.dot(normal)).split();
+                *moved += normal * depth - direction * slip.min(friction * depth);
+            }
+        }
+    }
+}
+
+impl Batch {
+    /// `stiffening` is one over the square of the small step.
+    #[inline(always)]
+    fn correct<S: Whole>(&mut self, simd: S, moved: &mut [Movable], stiffening: f64) {
+        let span = simd.load3(&self.span).plus(simd.splat(1.0), self.ends.difference(simd, moved));
+        let (length, stretch) =
+            (span.square_over(simd.splat(f64::MIN_POSITIVE)).sqrt(), simd.load(&self.stretch));
+        let softness = simd.load(&self.compliance) * simd.splat(stiffening);
+        let scale = (simd.load(&self.length) + stretch - length)
+            / ((simd.load(&self.inverse_mass) + softness) * length);
+        stretch.minus(scale * length, softness).store(&mut self.stretch);
+        self.ends.push(simd.splat3([0.0; 3]).plus(scale, span), moved);
+    }
+}

@@ -1,0 +1,249 @@
+//! Rigid rods, by RATTLE (Andersen, 1983).
+//!
+//! Impulses along the rods as they stand at the start of a step bring them to their lengths at its end.
+//! Others, along the rods at the end, stop them stretching. Both solve one sparse matrix directly, so a
+//! long chain or a heavy load costs no more passes than a single rod does.
+
+use evenstep_core::internal::narrow_order;
+
+use super::super::Bodies;
+use super::skyline::Skyline;
+use super::{DEFAULT_ITERATIONS, Family, Rod};
+use crate::error::{Error, Part, Result};
+use crate::vector::Vec3;
+
+const DEFAULT_TOLERANCE: f64 = 1e-12;
+/// The most multiplications in factoring the matrix, and the most pairs of rods that share a particle.
+const MAX_WORK: f64 = 2e9;
+const MAX_COUPLINGS: usize = 20_000_000;
+/// The rounds in which the particles must reach their first places.
+const FITTING_ROUNDS: usize = 200;
+
+#[derive(Debug)]
+pub struct Rigid {
+    /// In the order of the matrix.
+    rods: Vec<Rod>,
+    /// Two rods that share a particle, the later first, and its inverse mass with the sign of their ends.
+    couplings: Vec<(usize, usize, f64)>,
+    matrix: Skyline,
+    /// By rod, as it stood when the matrix was made.
+    spans: Vec<Vec3>,
+    directions: Vec<Vec3>,
+    impulses: Vec<f64>,
+    /// The particles that rods hold, each with where it stood then.
+    held: Vec<(usize, Vec3)>,
+    iterations: usize,
+    tolerance: f64,
+}
+
+impl Rigid {
+    pub(super) fn new(
+        Family { rods, iterations, tolerance }: Family,
+        bodies: &mut Bodies,
+        notes: &mut Vec<String>,
+    ) -> Result<Rigid> {
+        let too_many = || {
+            Error::new(
+                "these rods are too many and too closely knit to be rigid",
+                "add `compliance = 0`, which makes them nearly so",
+            )
+            .part(Part::Rods(rods[0].owner))
+        };
+        let mut ends: Vec<(u32, usize, f64)> = rods
+            .iter()
+            .enumerate()
+            .flat_map(|(index, rod)| [(rod.ends[0], index, 1.0), (rod.ends[1], index, -1.0)])
+            .collect();
+        ends.sort_by_key(|end| end.0);
+        let mut couplings = Vec::new();
+        for shared in ends.chunk_by(|a, b| a.0 == b.0) {
+            let inverse_mass = bodies.trial[shared[0].0 as usize].inverse_mass;
+            for (index, a) in shared.iter().enumerate().filter(|_| inverse_mass > 0.0) {
+                couplings
+                    .extend(shared[..=index].iter().map(|b| (a.1, b.1, a.2 * b.2 * inverse_mass)));
+                if couplings.len() > MAX_COUPLINGS {
+                    return Err(too_many());
+                }
+            }
+        }
+        let places =
+            narrow_order(rods.len(), couplings.iter().map(|coupling| (coupling.0, coupling.1)));
+        let (mut first_columns, mut ordered): (Vec<usize>, _) =
+            ((0..rods.len()).collect(), rods.clone());
+        rods.iter().zip(&places).for_each(|(&rod, &place)| ordered[place] = rod);
+        for (row, column, _) in &mut couplings {
+            (*row, *column) =
+                (places[*row].max(places[*column]), places[*row].min(places[*column]));
+            first_columns[*row] = first_columns[*row].min(*column);
+        }
+        if first_columns
+            .iter()
+            .enumerate()
+            .map(|(row, first)| (row - first) as f64)
+            .map(|width| 0.5 * width * width)
+            .sum::<f64>()
+            > MAX_WORK
+        {
+            return Err(too_many());
+        }
+        let mut rigid = Rigid {
+            couplings,
+            matrix: Skyline::new(&first_columns),
+            spans: vec![Vec3::ZERO; rods.len()],
+            directions: vec![Vec3::ZERO; rods.len()],
+            impulses: vec![0.0; rods.len()],
+            held: ends
+                .chunk_by(|a, b| a.0 == b.0)
+                .map(|shared| (shared[0].0 as usize, Vec3::ZERO))
+                .collect(),
+            rods: ordered,
+            iterations: iterations.unwrap_or(DEFAULT_ITERATIONS),
+            tolerance: tolerance.unwrap_or(DEFAULT_TOLERANCE),
+        };
+        rigid.fit(bodies, notes)?;
+        Ok(rigid)
+    }
+
+    /// Moves the particles as little as gives every rod its length.
+    fn fit(&mut self, bodies: &mut Bodies, notes: &mut Vec<String>) -> Result<()> {
+        bodies.h = 1.0;
+        let mut first = None;
+        for _ in 0..FITTING_ROUNDS {
+            bodies.trial.iter_mut().for_each(|trial| trial.value = Vec3::ZERO);
+            self.face(bodies);
+            let (error, worst, holds) = self.measure(bodies, DEFAULT_TOLERANCE);
+            let (error, worst) = *first.get_or_insert((error, worst));
+            if holds {
+                let moved = format!(
+                    "the particles were moved to fit the rods; {} was off by {error:.1e} of its length",
+                    self.rods[worst].describe(bodies)
+                );
+                notes.extend((error > 1e-9).then_some(moved));
+                return Ok(());
+            }
+            self.pull(bodies);
+            bodies.go_straight();
+        }
+        let worst = self.measure(bodies, DEFAULT_TOLERANCE).1;
+        let worst = self.rods[worst];
+        let message = format!(
+            "rods contradict each other, or their pins: {} cannot have the length {:?}",
+            worst.describe(bodies),
+            worst.length
+        );
+        Err(Error::new(message, "check the lengths, and start the particles near where they fit")
+            .part(Part::Rods(worst.owner)))
+    }
+
+    /// Makes the first velocities obey the rods, and says whether they did not.
+    pub fn begin(&mut self, bodies: &mut Bodies) -> bool {
+        self.face(bodies);
+        self.hold_rates(bodies);
+        self.held.iter().any(|&(id, _)| {
+            (bodies.trial[id].value - bodies.velocities[id]).length()
+                > 1e-9 * bodies.velocities[id].length()
+        })
+    }
+
+    /// Takes the rods as they stand.
+    pub fn face(&mut self, bodies: &mut Bodies) {
+        for (index, rod) in self.rods.iter().enumerate() {
+            self.spans[index] = rod.span(bodies);
+            self.directions[index] = self.spans[index].split().1;
+        }
+        self.held.iter_mut().for_each(|(id, position)| {
+            (*position, bodies.is_steered[*id]) = (bodies.positions[*id], true)
+        });
+        self.matrix.clear();
+        for &(row, column, weight) in &self.couplings {
+            self.matrix.add(
+                row,
+                column,
+                weight * self.directions[row].dot(self.directions[column]),
+            );
+        }
+        self.matrix.factor();
+    }
+
+    /// Gives the trial velocities the impulses that keep the lengths at the end of the step, and the
+    /// velocities too. Returns the largest error that is left.
+    pub fn hold_lengths(&mut self, bodies: &mut Bodies) -> Result<f64> {
+        self.held.iter().for_each(|&(id, _)| bodies.velocities[id] -= bodies.trial[id].value);
+        let mut measured = self.measure(bodies, self.tolerance);
+        for _ in 0..self.iterations {
+            self.pull(bodies);
+            measured = self.measure(bodies, self.tolerance);
+            if measured.2 {
+                self.held
+                    .iter()
+                    .for_each(|&(id, _)| bodies.velocities[id] += bodies.trial[id].value);
+                return Ok(measured.0);
+            }
+        }
+        let (error, rod) = (measured.0, self.rods[measured.1].describe(bodies));
+        let message = format!(
+            "the rods did not converge in {} iterations: {rod} is off by {error:.1e} of its length",
+            self.iterations
+        );
+        let help = "use a smaller step, or more `iterations`; rods that are taut or flat need `compliance = 0`, which is stable at any step";
+        Err(Error::new(message, help).unsolved())
+    }
+
+    /// Once the particles have flown, makes up for their `impacts`, and gives the largest error.
+    pub fn finish(&mut self, bodies: &mut Bodies, impacts: bool) -> Result<f64> {
+        if !impacts {
+            return Ok(self.measure(bodies, self.tolerance).0);
+        }
+        self.held.iter().for_each(|&(id, start)| {
+            bodies.trial[id].value = (bodies.positions[id] - start) * bodies.h.recip()
+        });
+        let error = self.hold_lengths(bodies)?;
+        self.held.iter().for_each(|&(id, start)| {
+            bodies.positions[id] = start + bodies.trial[id].value * bodies.h
+        });
+        Ok(error)
+    }
+
+    /// Gives the trial velocities the impulses that stop the rods stretching.
+    pub fn hold_rates(&mut self, bodies: &mut Bodies) {
+        for (index, rod) in self.rods.iter().enumerate() {
+            self.impulses[index] = -relative(rod, bodies).dot(self.directions[index]);
+        }
+        self.pull(bodies);
+    }
+
+    /// Notes the rate at which each rod should change. Returns the largest error as a part of a length, its
+    /// rod, and whether all are within the `tolerance` or the rounding of their ends.
+    fn measure(&mut self, bodies: &Bodies, tolerance: f64) -> (f64, usize, bool) {
+        let (mut largest, mut worst, mut holds) = (0.0, 0, true);
+        for (index, rod) in self.rods.iter().enumerate() {
+            let excess =
+                (self.spans[index] + relative(rod, bodies) * bodies.h).length() - rod.length;
+            let reach = bodies.positions[rod.ends[0] as usize].length() + rod.length;
+            holds &= excess.abs() <= tolerance * rod.length + 4.0 * f64::EPSILON * reach;
+            if excess.abs() > largest * rod.length || excess.is_nan() {
+                (largest, worst) = (excess.abs() / rod.length, index);
+            }
+            self.impulses[index] = -excess / bodies.h;
+        }
+        (largest, worst, holds)
+    }
+
+    /// Applies the impulses that change the rods at the rates noted.
+    fn pull(&mut self, bodies: &mut Bodies) {
+        self.matrix.solve(&mut self.impulses);
+        for ((rod, &direction), &impulse) in
+            self.rods.iter().zip(&self.directions).zip(&self.impulses)
+        {
+            for (id, impulse) in rod.ends.into_iter().zip([impulse, -impulse]) {
+                let body = &mut bodies.trial[id as usize];
+                body.value += direction * (impulse * body.inverse_mass);
+            }
+        }
+    }
+}
+
+/// The trial velocity of a rod's first end, as its second sees it.
+fn relative(rod: &Rod, bodies: &Bodies) -> Vec3 {
+    bodies.trial[rod.ends[0] as usize].value - bodies.trial[rod.ends[1] as usize].value
+}
