@@ -13,6 +13,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import chain
+import contacts
 import loops
 import particles
 from command import EVENSTEP, ROOT, output_of
@@ -147,6 +148,7 @@ def main() -> None:
             ("Writing CSV", csv_speed),
             *loops.MEASURES,
             *particles.MEASURES,
+            *contacts.MEASURES,
         ]:
             if is_wanted(name):
                 print(f"{name}: {measure(Path(folder))}", flush=True)

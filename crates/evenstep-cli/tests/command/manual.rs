@@ -18,6 +18,8 @@ fn blocks(language: &str) -> Vec<String> {
         "models.md",
         "equations.md",
         "particles.md",
+        "contacts.md",
+        "fluids.md",
         "blocks.md",
         "filters.md",
         "commands.md",

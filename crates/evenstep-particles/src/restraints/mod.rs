@@ -121,7 +121,7 @@ impl Restraints {
         if let Some(collider) = collider {
             collider.find_lasting(workers, bodies, memory)?;
             let turn = if rigid.is_some() { PASSES_PER_TURN } else { usize::MAX };
-            let residual = collider.solve(workers.isa, bodies, turn, |bodies| {
+            let residual = collider.solve_positions(workers.isa, bodies, turn, |bodies| {
                 rigid.iter_mut().try_for_each(|rigid| rigid.hold_lengths(bodies).map(drop))
             })?;
             memory.report_contacts(residual, collider.tolerance);
@@ -149,10 +149,11 @@ impl Restraints {
         if let Some(collider) = collider {
             collider.find_closed(bodies, memory);
             let turn = if rigid.is_some() { PASSES_PER_TURN } else { usize::MAX };
-            let residual = collider.solve(workers.isa, bodies, turn, |bodies| {
-                rigid.iter_mut().for_each(|rigid| rigid.hold_rates(bodies));
-                Ok(())
-            })?;
+            let residual =
+                collider.solve(workers.isa, bodies, collider.friction, turn, |bodies| {
+                    rigid.iter_mut().for_each(|rigid| rigid.hold_rates(bodies));
+                    Ok(())
+                })?;
             memory.report_contacts(residual, collider.tolerance);
             collider.remember(bodies, memory);
         }

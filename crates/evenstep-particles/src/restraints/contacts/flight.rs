@@ -79,7 +79,7 @@ impl Collider {
         for contact in self.contacts.iter().filter(|contact| contact.impulse != Vec3::ZERO) {
             // A path that only undoes an overlap is no motion, and must pass on no speed.
             let is_crowd =
-                bodies.is_crowd(contact.pair) || contact.room * h < -CLOSED * contact.size;
+                bodies.is_crowd(contact.pair) || contact.mending * h < -CLOSED * contact.size;
             for id in contact.pair.map(|id| id as usize) {
                 if bodies.trial.get(id).is_some_and(|trial| trial.inverse_mass > 0.0) {
                     bodies.is_steered[id] = true;

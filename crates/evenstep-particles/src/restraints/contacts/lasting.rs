@@ -13,6 +13,8 @@ const MARGIN: f64 = 0.1;
 /// As parts of a radius: an overlap that makes a crowd, and the most that one step pushes apart.
 const DEEP: f64 = 1e-3;
 const RECOVERY: f64 = 0.5;
+/// The overlap that is left alone under a load.
+const SLOP: f64 = 5e-3;
 /// The gaps that count as closed, in a crowd and outside one.
 const CLOSED_IN_CROWD: f64 = 1e-3;
 pub const CLOSED: f64 = 1e-9;
@@ -23,6 +25,8 @@ pub struct Contact {
     pub normal: Vec3,
     /// The speed at which it may close.
     pub room: f64,
+    /// The negative speed at which it must open, to undo an overlap.
+    pub mending: f64,
     pub size: f64,
     /// On the first of the pair.
     pub impulse: Vec3,
@@ -86,10 +90,13 @@ impl Collider {
         self.neighbours.cover(workers, bodies, need);
 
         self.degrees.fill(0);
-        for &(pair, _) in memory.loads.iter().filter(|load| bodies.particle(load.0[1]).is_some()) {
-            pair.iter().for_each(|&id| {
-                self.degrees[id as usize] = self.degrees[id as usize].saturating_add(1)
-            });
+        self.bears_load.fill(false);
+        for &(pair, _) in &memory.loads {
+            for id in pair.into_iter().filter_map(|id| bodies.particle(id)) {
+                self.bears_load[id] = true;
+                self.degrees[id] =
+                    self.degrees[id].saturating_add(bodies.particle(pair[1]).is_some().into());
+            }
         }
         self.contacts.clear();
         for (first, list) in (0..).zip(&self.neighbours.lists) {
@@ -111,6 +118,7 @@ impl Collider {
                         pair,
                         normal,
                         room: gap,
+                        mending: 0.0,
                         size,
                         impulse: Vec3::ZERO,
                     });
@@ -125,7 +133,16 @@ impl Collider {
         let (mut loads, mut contacts) = (Loads(&memory.loads), std::mem::take(&mut self.contacts));
         contacts.retain_mut(|contact| {
             let (gap, load) = (contact.room, loads.of(contact.pair));
-            contact.room = gap.max(-RECOVERY * contact.size) / h;
+            // Where the velocities hold a pile still, the positions must too: mending every last gap and overlap
+            // would shake it, and it would creep.
+            let is_borne = bodies.is_crowd(contact.pair)
+                && contact.pair.iter().any(|&id| self.bears_load.get(id as usize) == Some(&true));
+            let overlap =
+                if is_borne && bodies.particle(contact.pair[1]).is_some() { SLOP } else { 0.0 };
+            let opening = if is_borne && load.is_some() { CLOSED_IN_CROWD } else { 0.0 };
+            contact.room = if gap > opening * contact.size { gap / h } else { 0.0 };
+            contact.mending =
+                (gap + overlap * contact.size).clamp(-RECOVERY * contact.size, 0.0) / h;
             contact.impulse = load.map_or(Vec3::ZERO, |load| load * bodies.first_kick());
             load.is_some() || bodies.is_crowd(contact.pair) || self.is_resting(bodies, contact, gap)
         });
@@ -175,6 +192,7 @@ impl Collider {
                 pair,
                 normal: Vec3::ZERO,
                 room: 0.0,
+                mending: 0.0,
                 size: bodies.size(pair),
                 impulse: Vec3::ZERO,
             };

@@ -22,6 +22,9 @@ use lasting::Contact;
 use neighbours::Neighbours;
 use solver::Solver;
 
+/// An overlap that is not worth a solve, as a part of a radius.
+const ROUNDING: f64 = 1e-12;
+
 /// How particles collide, for [`Scene::contacts`](crate::Scene::contacts). Those with a radius then
 /// collide with each other. They do not spin.
 #[derive(Clone, Debug)]
@@ -108,8 +111,11 @@ pub struct Collider {
     contacts: Vec<Contact>,
     starts: Vec<u32>,
     solver: Solver,
+    /// Those of a first solve, during a second.
+    impulses: Vec<Vec3>,
     flight: Flight,
-    /// By particle, how many others it bears a load with.
+    /// By particle, whether it bore a load in the last step, and with how many others.
+    bears_load: Vec<bool>,
     degrees: Vec<u8>,
 }
 
@@ -148,9 +154,41 @@ impl Collider {
             contacts: Vec::new(),
             starts: Vec::new(),
             solver: Solver::default(),
+            impulses: Vec::new(),
             flight: Flight::default(),
+            bears_load: vec![false; bodies.count()],
             degrees: vec![0; bodies.count()],
         })
+    }
+
+    /// Solves for the motion, and then for what undoes overlaps. The second has no friction, since
+    /// spheres that stuck together could not all part.
+    pub fn solve_positions(
+        &mut self,
+        isa: Isa,
+        bodies: &mut Bodies,
+        turn: usize,
+        mut between: impl FnMut(&mut Bodies) -> Result<()>,
+    ) -> Result<f64> {
+        let residual = self.solve(isa, bodies, self.friction, turn, &mut between)?;
+        if self
+            .contacts
+            .iter()
+            .all(|contact| contact.mending * bodies.h >= -ROUNDING * contact.size)
+        {
+            return Ok(residual);
+        }
+        self.impulses.clear();
+        for contact in &mut self.contacts {
+            self.impulses.push(std::mem::take(&mut contact.impulse));
+            contact.room += contact.mending;
+        }
+        let residual = self.solve(isa, bodies, 0.0, turn, between)?.max(residual);
+        self.contacts
+            .iter_mut()
+            .zip(&self.impulses)
+            .for_each(|(contact, &first)| contact.impulse += first);
+        Ok(residual)
     }
 
     /// Passes over the contacts until they hold, with a call of `between` after each `turn` of passes.
@@ -159,17 +197,18 @@ impl Collider {
         &mut self,
         isa: Isa,
         bodies: &mut Bodies,
+        friction: f64,
         turn: usize,
         mut between: impl FnMut(&mut Bodies) -> Result<()>,
     ) -> Result<f64> {
         if self.contacts.is_empty() {
             return Ok(0.0);
         }
-        self.solver.begin(&self.contacts, bodies, self.friction);
+        self.solver.begin(&self.contacts, bodies, friction);
         let (mut residual, mut since_turn) = (0.0, 0);
         for pass in 1..=self.iterations {
             // There and back: passes all one way would make some motions of a pile grow from step to step.
-            residual = self.solver.pass(isa, &mut bodies.trial, self.friction, pass % 2 == 0);
+            residual = self.solver.pass(isa, &mut bodies.trial, friction, pass % 2 == 0);
             since_turn += 1;
             // Only a pass straight after `between` shows that both hold.
             let is_done =
