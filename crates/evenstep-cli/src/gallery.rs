@@ -28,6 +28,7 @@ const EXAMPLES: &[(&str, &str)] = examples![
     "figure-eight",
     "cluster",
     "melt",
+    "dam-break",
     "cloth",
     "flag",
     "motor",

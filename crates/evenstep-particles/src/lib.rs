@@ -33,7 +33,7 @@ mod world;
 pub use error::Error;
 pub use evenstep_core::{Method, Time};
 pub use evenstep_equations::Backend;
-pub use forces::{Edge, Field, Force, Gravity, LennardJones, Pair, Springs};
+pub use forces::{Edge, Field, Fluid, Force, Gravity, LennardJones, Pair, Springs};
 pub use obstacle::Obstacle;
 pub use scene::{Group, Lattice, Scene};
 pub use world::World;

@@ -28,10 +28,30 @@ pub enum Signal {
     Momentum(Option<usize>),
     /// One of [`COORDINATES`] of the particle with this id.
     Coordinate(usize, usize),
+    /// Of the particle with this id, which is in a fluid.
+    Fluid(usize, Quantity),
     /// A signal of the equations, by its number.
     Equations(usize),
     /// One that the world's owner sets between steps, by its number.
     Outside(usize),
+}
+
+/// What a particle has by being in a fluid.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
+pub enum Quantity {
+    Density,
+    Pressure,
+}
+
+impl Quantity {
+    pub(crate) fn named(name: &str) -> Option<Quantity> {
+        match name {
+            "density" => Some(Quantity::Density),
+            "pressure" => Some(Quantity::Pressure),
+            _ => None,
+        }
+    }
 }
 
 /// What equations beside particles can read: the particles, and these outside signals.
@@ -71,8 +91,16 @@ impl Signal {
                     help,
                 ));
             };
+            if Quantity::named(coordinate).is_some() {
+                let message =
+                    format!("equations and fields cannot read a particle's `{coordinate}`");
+                return Err(Error::new(message, "record it, or read it through a block"));
+            }
             let Some(coordinate) = COORDINATES.iter().position(|&known| known == coordinate) else {
-                let help = format!("its coordinates are {}", COORDINATES.join(", "));
+                let help = format!(
+                    "its coordinates are {}; in a fluid it has density and pressure too",
+                    COORDINATES.join(", ")
+                );
                 return Err(Error::new(format!("a particle has no `{coordinate}`"), help));
             };
             return Ok(Signal::Coordinate(id, coordinate));

@@ -1,6 +1,7 @@
 //! The forces: what users say of them, and what a step asks of them.
 
 mod field;
+mod fluid;
 mod gravity;
 mod pairs;
 mod scatter;
@@ -10,6 +11,7 @@ use std::fmt::Debug;
 
 use evenstep_equations::{ParameterNames, System};
 pub use field::Field;
+pub use fluid::{Flow, Fluid};
 pub use gravity::{Course, Few, Gravity};
 pub use pairs::{LennardJones, Pair};
 pub use springs::{Edge, Springs};
@@ -51,7 +53,7 @@ macro_rules! kinds {
         }
     };
 }
-kinds!(Gravity, LennardJones, Pair, Springs, Field);
+kinds!(Gravity, LennardJones, Pair, Springs, Field, Fluid);
 
 impl Force {
     pub(crate) fn among(self, groups: &[&str]) -> Force {
@@ -92,6 +94,7 @@ pub(crate) struct Setup<'a> {
     pub parameters: &'a [f64],
     pub system: Option<&'a System>,
     pub workers: &'a Workers,
+    pub dt: f64,
     /// Pairs of particles that must move as one.
     pub welds: Vec<[u32; 2]>,
     pub notes: Vec<String>,
@@ -135,6 +138,11 @@ pub(crate) trait Acting: Debug + Send {
 
     /// Itself, if it is gravity among a handful of bodies.
     fn as_few(&self) -> Option<Few> {
+        None
+    }
+
+    /// Itself, if it is a fluid.
+    fn as_flow(&mut self) -> Option<&mut Flow> {
         None
     }
 

@@ -25,6 +25,11 @@ impl Scatter {
         ids.zip(0..).for_each(|(id, slot)| self.slots[id as usize] = slot);
     }
 
+    /// Past the results for a particle that the force leaves alone.
+    pub fn slot(&self, id: usize) -> usize {
+        self.slots[id] as usize
+    }
+
     /// Adds the components times `scale(mass)`, and returns the sum of the energies.
     pub fn add(
         &mut self,

@@ -89,6 +89,8 @@ impl Fixed {
             Signal::Momentum(Some(axis)) => totals.momentum[axis],
             Signal::Momentum(None) => libm::hypot(libm::hypot(x, y), z),
             Signal::Coordinate(id, coordinate) => state[self.shape.start_of(coordinate) + id],
+            // Only `World::observe` is asked for these, and it has the forces to find them with.
+            Signal::Fluid(..) => f64::NAN,
             Signal::Outside(signal) => self.drive.at(signal, t),
             Signal::Equations(signal) => (self.system.as_ref().zip(equations))
                 .map_or(f64::NAN, |(system, equations)| equations.signal(system.place(signal))),

@@ -3,6 +3,7 @@
 mod constraints;
 mod dynamics;
 mod first_forces;
+mod fluid;
 mod shape;
 pub mod start;
 mod stepping;
@@ -163,7 +164,8 @@ impl World {
     }
 
     pub fn find(&self, signal: &str) -> Result<Signal> {
-        Signal::find(signal, &self.fixed.roster, self.fixed.system.as_ref())
+        let elsewhere = || Signal::find(signal, &self.fixed.roster, self.fixed.system.as_ref());
+        self.find_in_fluids(signal).unwrap_or_else(elsewhere)
     }
 
     /// Gives the outside signals for the next steps.
@@ -237,6 +239,7 @@ impl World {
             *value =
                 fixed.read(signal, &self.state, t, &totals, engine.dynamics.equations.as_ref());
         }
+        self.observe_fluids(engine, signals, values);
     }
 
     /// The whole state: the equations' in the order of their signals, and then every particle's x,

@@ -87,6 +87,7 @@ impl World {
             parameters: &parameters,
             system: system.as_ref(),
             workers: &workers,
+            dt: clock.span(0).dt,
             welds: Vec::new(),
             notes: Vec::new(),
         };

@@ -186,6 +186,17 @@ pub enum ForceTable {
         potential: Option<Scalar>,
         groups: Option<Vec<String>>,
     },
+    Fluid {
+        /// The distance between particles at rest, as in a `block`.
+        spacing: Scalar,
+        /// Ten times the fastest flow keeps the density within about 1%.
+        sound_speed: Scalar,
+        /// Kinematic. Default spacing * sound_speed / 100.
+        viscosity: Option<Scalar>,
+        /// The smoothing length in spacings, from 1 to 3. Default 1.3.
+        smoothing: Option<Scalar>,
+        groups: Option<Vec<String>>,
+    },
 }
 
 impl ForceTable {
@@ -194,7 +205,8 @@ impl ForceTable {
         | Self::LennardJones { groups, .. }
         | Self::Pair { groups, .. }
         | Self::Springs { groups, .. }
-        | Self::Field { groups, .. }) = self;
+        | Self::Field { groups, .. }
+        | Self::Fluid { groups, .. }) = self;
         groups.as_deref()
     }
 }

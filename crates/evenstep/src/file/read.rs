@@ -43,7 +43,7 @@ pub fn read(source: &mut Source) -> Result<ModelFile> {
                 ));
             }
             ("forces", DeValue::Array(forces)) => {
-                let kinds = ("force", "gravity", "lennard-jones, pair, springs and field");
+                let kinds = ("force", "gravity", "lennard-jones, pair, springs, field and fluid");
                 forces.iter_mut().try_for_each(|force| put_under_kind(source, force, kinds))?
             }
             (name @ ("inputs" | "blocks" | "metrics"), DeValue::Array(_)) => {

@@ -1,6 +1,6 @@
 //! From a `[[forces]]` table to a force.
 
-use evenstep_particles::{Edge, Field, Force, Gravity, LennardJones, Pair, Springs};
+use evenstep_particles::{Edge, Field, Fluid, Force, Gravity, LennardJones, Pair, Springs};
 
 use super::values::Values;
 use crate::data::EdgeData;
@@ -54,6 +54,13 @@ pub fn force(
         ForceTable::Field { .. } => {
             let help = "give one, such as acceleration = [0, 0, -9.81]; for both, make two fields";
             return Err(at.error("a field has either an `acceleration` or a `potential`", help));
+        }
+        ForceTable::Fluid { spacing, sound_speed, viscosity, smoothing, .. } => {
+            let number = |key, value| values.number(&at.key(key), value);
+            let fluid =
+                Fluid::new(number("spacing", spacing)?, number("sound_speed", sound_speed)?);
+            let fluid = optional("viscosity", viscosity)?.into_iter().fold(fluid, Fluid::viscosity);
+            optional("smoothing", smoothing)?.into_iter().fold(fluid, Fluid::smoothing).into()
         }
     })
 }

@@ -11,7 +11,7 @@ use crate::simd::{LANES, Lanes, Whole};
 
 pub const PATCH: usize = 512;
 /// A larger halo has no lists: each of its particles is tried against each of the patch's.
-const MOST_LISTED: usize = (1 << 14) - 1;
+pub const MOST_LISTED: usize = (1 << 14) - 1;
 /// Cells are joined until this many particles share one search of the halo.
 const SHARING: usize = 10;
 /// The offset of a point that is beyond every cutoff. The halo's particle k is at 4·(k + 1).
@@ -238,6 +238,6 @@ impl Lister {
 }
 
 #[inline(always)]
-fn offset(index: u16) -> u16 {
+pub fn offset(index: u16) -> u16 {
     4 * (index + 1)
 }

@@ -4,9 +4,9 @@
 //! exact zero. So the bits do not depend on when the lists were made, and no list is part of the
 //! state.
 
-mod grid;
+pub(crate) mod grid;
 mod laws;
-mod lists;
+pub(crate) mod lists;
 mod sum;
 
 use super::scatter::Scatter;

@@ -1,0 +1,116 @@
+//! The kernel, the equation of state and the viscosity.
+//!
+//! A particle's *compression* is its density over its rest density, which is its own mass over the
+//! volume of a cell. It counts neighbours whatever their masses, so liquids of different densities
+//! meet with no false pressure (Hu and Adams, J. Comput. Phys. 213, 2006).
+
+use std::f64::consts::PI;
+
+use crate::simd::{Simd, Vector};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Material {
+    pub spacing: f64,
+    pub sound_speed: f64,
+    pub viscosity: f64,
+    /// The radius of the kernel.
+    pub reach: f64,
+    /// Of one particle at rest.
+    pub volume: f64,
+    /// The sum of the weights around a point of a grid, itself included.
+    pub weight_at_rest: f64,
+    /// A pair's viscous force is this · mass · closeness³ · (v·r) · r.
+    pub drag: f64,
+}
+
+impl Material {
+    pub fn new(
+        dimensions: usize,
+        spacing: f64,
+        smoothing: f64,
+        sound_speed: f64,
+        viscosity: f64,
+    ) -> Material {
+        let (cells, reach) = (2.0 * smoothing, 2.0 * smoothing * spacing);
+        // Expanding v to second order, the pairs sum to ν·(∇²v + 2∇(∇·v)) if their factor is
+        // 2·d·(d + 2)·ν over the integral of closeness³·r⁴, here in cells and with r in reaches.
+        let (volume, factor) = match dimensions {
+            2 => (spacing * spacing, 16.0 / (cells * cells * PI / 252.0)),
+            _ => (spacing * spacing * spacing, 30.0 / (cells * cells * cells * PI / 210.0)),
+        };
+        Material {
+            spacing,
+            sound_speed,
+            viscosity,
+            reach,
+            volume,
+            weight_at_rest: weight_in_grid(dimensions, cells),
+            drag: factor * viscosity / (reach * reach) / (reach * reach),
+        }
+    }
+
+    /// 1 − r/reach from r², and zero from the reach on.
+    #[inline(always)]
+    pub fn closeness<S: Simd>(&self, simd: S, square: Vector<S>) -> Vector<S> {
+        let closeness = simd.splat(1.0).minus(square.sqrt(), simd.splat(1.0 / self.reach));
+        closeness.where_less(square, simd.splat(self.reach * self.reach))
+    }
+
+    /// Tait's equation with the power 7 (Monaghan, J. Comput. Phys. 110, 1994). There is no tension,
+    /// because a particle at a free surface lacks neighbours without being stretched.
+    #[inline(always)]
+    pub fn pressure(&self, mass: f64, compression: f64) -> f64 {
+        let x = if compression < 1.0 { 1.0 } else { compression };
+        let seventh = (x * x * x) * (x * x * x) * x;
+        mass * (self.sound_speed * self.sound_speed / (7.0 * self.volume)) * (seventh - 1.0)
+    }
+
+    /// The work done against that pressure, factored so that nothing cancels near rest.
+    #[inline(always)]
+    pub fn energy(&self, mass: f64, compression: f64) -> f64 {
+        let x = if compression < 1.0 { 1.0 } else { compression };
+        let rest = ((((x + 2.0) * x + 3.0) * x + 4.0) * x + 5.0) * x + 6.0;
+        mass * self.sound_speed * self.sound_speed * (x - 1.0) * (x - 1.0) * rest / (42.0 * x)
+    }
+
+    /// Two particles repel with the sum of their pushes · closeness³ · r.
+    #[inline(always)]
+    pub fn push(&self, mass: f64, compression: f64) -> f64 {
+        let slope = 20.0 / (self.reach * self.reach * self.weight_at_rest);
+        self.pressure(mass, compression) * (self.volume * slope) / (compression * compression)
+    }
+
+    /// The time that sound takes to cross a spacing.
+    pub fn acoustic_step(&self) -> f64 {
+        self.spacing / self.sound_speed
+    }
+
+    /// A particle that moves among still ones slows at about 30·ν/reach².
+    pub fn viscous_step(&self) -> f64 {
+        self.reach * self.reach / (30.0 * self.viscosity.abs())
+    }
+}
+
+/// Wendland's C² kernel, which is 1 at the centre. Unlike a spline's, its particles do not clump in
+/// pairs (Dehnen and Aly, MNRAS 425, 2012).
+#[inline(always)]
+pub fn weight<S: Simd>(simd: S, closeness: Vector<S>) -> Vector<S> {
+    let square = closeness * closeness;
+    square * square * simd.splat(5.0).minus(simd.splat(4.0), closeness)
+}
+
+/// The kernel reaches so many `cells`.
+fn weight_in_grid(dimensions: usize, cells: f64) -> f64 {
+    let (simd, most) = (crate::simd::Portable, cells as i32);
+    let layers = if dimensions == 2 { 0 } else { most };
+    let mut sum = 0.0;
+    for z in -layers..=layers {
+        for y in -most..=most {
+            for x in -most..=most {
+                let closeness = 1.0 - f64::from(x * x + y * y + z * z).sqrt() / cells;
+                sum += weight(simd, simd.splat(closeness.max(0.0))).lanes()[0];
+            }
+        }
+    }
+    sum
+}

@@ -1,0 +1,98 @@
+//! Brings what a sum needs of each neighbour to the blocks of a patch.
+
+use std::ops::Range;
+
+use crate::forces::pairs::lists::{MOST_LISTED, NOBODY, Patch, offset};
+use crate::simd::{LANES, PointTable, Simd, Triple, Vector};
+use crate::space::Space;
+
+/// One thread's copy of a halo.
+#[derive(Debug)]
+pub struct Halo {
+    /// Each particle's place and push. Nobody's push is negative.
+    places: Box<PointTable>,
+    /// Four more numbers for each particle.
+    details: Box<PointTable>,
+    /// For a patch that has no lists.
+    rows: Vec<[u16; LANES]>,
+}
+
+/// Neighbours of eight particles, in the order of their ids.
+pub struct Neighbours<'a> {
+    pub rows: &'a [[u16; LANES]],
+    pub details: &'a PointTable,
+    places: &'a PointTable,
+    space: Space,
+    wraps: bool,
+}
+
+/// One neighbour of each particle.
+pub struct Neighbour<S: Simd> {
+    pub separation: Triple<S>,
+    /// Infinite where there is none.
+    pub square: Vector<S>,
+    pub push: Vector<S>,
+}
+
+impl Halo {
+    pub fn new() -> Halo {
+        let table = || -> Box<PointTable> {
+            let zeros = vec![0.0; size_of::<PointTable>() / size_of::<f64>()];
+            zeros.try_into().expect("it has the table's length")
+        };
+        let mut places = table();
+        places[usize::from(NOBODY) + 3] = -1.0;
+        Halo { places, details: table(), rows: Vec::new() }
+    }
+
+    /// Shows each block, by its number, its neighbours: all at once, or in several turns where the
+    /// halo is too large for lists. `describe` gives a slot's place and push, and its details.
+    pub fn visit(
+        &mut self,
+        space: Space,
+        (patch, slots): (&Patch, Range<usize>),
+        describe: impl Fn(usize) -> [[f64; 4]; 2],
+        mut visit: impl FnMut(usize, &Neighbours),
+    ) {
+        for part in patch.halo.chunks(MOST_LISTED) {
+            let places = self.places.as_chunks_mut().0[1..].iter_mut();
+            let entries = places.zip(&mut self.details.as_chunks_mut().0[1..]);
+            for ((place, details), &slot) in entries.zip(part) {
+                [*place, *details] = describe(slot as usize);
+            }
+            for (index, first) in slots.clone().step_by(LANES).enumerate() {
+                let (rows, wraps) = match patch.blocks.get(index) {
+                    Some(block) => (&patch.rows[block.rows.clone()], block.wraps),
+                    None => (list_all(part, first, &mut self.rows), true),
+                };
+                let (places, details) = (&*self.places, &*self.details);
+                visit(index, &Neighbours { rows, details, places, space, wraps });
+            }
+        }
+    }
+}
+
+/// Every slot of `part` but each lane's own, for the block that starts at `first`.
+fn list_all<'a>(part: &[u32], first: usize, rows: &'a mut Vec<[u16; LANES]>) -> &'a [[u16; LANES]] {
+    rows.clear();
+    rows.extend(part.iter().zip(0..).map(|(&slot, index)| {
+        std::array::from_fn(
+            |lane| if slot as usize == first + lane { NOBODY } else { offset(index) },
+        )
+    }));
+    rows
+}
+
+impl Neighbours<'_> {
+    #[inline(always)]
+    pub fn at<S: Simd>(&self, simd: S, row: &[u16; LANES], centres: Triple<S>) -> Neighbour<S> {
+        let (others, push) = simd.gather(self.places, row);
+        let separation = match self.wraps {
+            true => self.space.shortest::<S, true>(simd, others - centres),
+            false => others - centres,
+        };
+        let square = separation.dot(separation);
+        let square = push.choose_less(simd.splat(0.0), simd.splat(f64::INFINITY), square);
+        Neighbour { separation, square, push }
+    }
+}

@@ -1,0 +1,179 @@
+//! The densities and forces of one patch: from its neighbours, and then from their images in each
+//! mirror. Mirrors come in a fixed order, and one that a particle is not near adds nothing to it, so
+//! its bits do not depend on which patch it is in.
+
+use std::ops::Range;
+
+use super::material::{Material, weight};
+use super::neighbours::Halo;
+use super::sums::{Block, Quad};
+use super::walls::{Mirror, Near, Walls};
+use crate::forces::pairs::grid::Grid;
+use crate::forces::pairs::lists::{PATCH, Patch};
+use crate::forces::{Moment, point};
+use crate::simd::{LANES, Lanes, Simd, with_simd};
+use crate::vector::Vec3;
+
+/// The details of a particle that a mirror does not show.
+const UNSEEN: [f64; 4] = [0.0, 0.0, 0.0, f64::INFINITY];
+
+/// What all patches read.
+pub struct Context<'a> {
+    pub material: &'a Material,
+    pub walls: &'a Walls,
+    pub grid: &'a Grid,
+    /// By slot.
+    pub near: &'a [Near],
+    pub now: &'a Moment<'a>,
+}
+
+impl Context<'_> {
+    #[inline(always)]
+    pub fn mass(&self, slot: usize) -> f64 {
+        self.now.masses[self.grid.entries[slot].id as usize]
+    }
+
+    #[inline(always)]
+    fn place(&self, slot: usize, push: f64) -> [f64; 4] {
+        let [x, y, z] = self.grid.points[slot];
+        [x, y, z, push]
+    }
+
+    #[inline(always)]
+    fn motion(&self, slot: usize) -> [f64; 4] {
+        let [x, y, z] = point(&self.now.velocities, self.grid.entries[slot].id as usize);
+        [x, y, z, self.mass(slot)]
+    }
+
+    /// If the mirror shows this particle.
+    #[inline(always)]
+    fn gaps(&self, slot: usize, mirror: Mirror) -> Option<[(f64, Vec3); 3]> {
+        let place = || Vec3(point(&self.now.positions, self.grid.entries[slot].id as usize));
+        self.near[slot].has(mirror).then(|| self.walls.gaps(mirror, place()))
+    }
+
+    #[inline(always)]
+    fn mirrored(&self, slot: usize, mirror: Mirror) -> [f64; 4] {
+        self.gaps(slot, mirror).map_or(UNSEEN, |[a, b, c]| [a.0, b.0, c.0, 0.0])
+    }
+}
+
+/// One thread's.
+#[derive(Debug)]
+pub struct Scratch {
+    halo: Halo,
+    blocks: Vec<Block>,
+}
+
+impl Scratch {
+    pub fn new() -> Scratch {
+        Scratch { halo: Halo::new(), blocks: Vec::with_capacity(PATCH / LANES) }
+    }
+
+    pub fn find_compressions(
+        &mut self,
+        context: &Context,
+        (patch, slots): (&Patch, Range<usize>),
+        mirrors: &[Mirror],
+        compressions: &mut [f64],
+    ) {
+        let (material, space, isa) =
+            (context.material, context.grid.space, context.now.workers.isa);
+        let describe = |slot| [context.place(slot, 0.0), UNSEEN];
+        self.begin(slots.clone(), describe);
+        self.halo.visit(space, (patch, slots.clone()), describe, |index, neighbours| {
+            let block = &mut self.blocks[index];
+            with_simd!(isa, simd => block.add_weights::<_, false>(simd, material, neighbours));
+        });
+        for (index, sum) in compressions.iter_mut().enumerate() {
+            *sum = 1.0 + self.blocks[index / LANES].sums.scalar[index % LANES];
+        }
+        for &mirror in mirrors {
+            let describe = |slot| [context.place(slot, 0.0), context.mirrored(slot, mirror)];
+            self.begin(slots.clone(), describe);
+            self.halo.visit(space, (patch, slots.clone()), describe, |index, neighbours| {
+                let block = &mut self.blocks[index];
+                if block.is_mirrored() {
+                    with_simd!(isa, simd => block.add_weights::<_, true>(simd, material, neighbours));
+                }
+            });
+            let blocks = self.blocks.iter().zip(compressions.chunks_mut(LANES));
+            for (block, sums) in blocks.filter(|(block, _)| block.is_mirrored()) {
+                let weights = with_simd!(isa, simd => {
+                    let own = weight(simd, block.closeness_to_own_image(simd, material));
+                    (simd.load(&block.sums.scalar) + own).lanes()
+                });
+                sums.iter_mut().zip(weights).for_each(|(sum, weight)| *sum += weight);
+            }
+        }
+        compressions.iter_mut().for_each(|sum| *sum /= material.weight_at_rest);
+    }
+
+    /// `pushes` are those of all slots. The forces are added to the first three of each result.
+    pub fn add_forces(
+        &mut self,
+        context: &Context,
+        (patch, slots): (&Patch, Range<usize>),
+        mirrors: &[Mirror],
+        pushes: &[f64],
+        results: &mut [[f64; 4]],
+    ) {
+        let (material, space, isa) =
+            (context.material, context.grid.space, context.now.workers.isa);
+        let describe = |slot| [context.place(slot, pushes[slot]), context.motion(slot)];
+        self.begin(slots.clone(), describe);
+        self.halo.visit(space, (patch, slots.clone()), describe, |index, neighbours| {
+            let block = &mut self.blocks[index];
+            with_simd!(isa, simd => match material.viscosity > 0.0 {
+                true => block.add_forces::<_, true>(simd, material, neighbours),
+                false => block.add_forces::<_, false>(simd, material, neighbours),
+            });
+        });
+        for (index, result) in results.iter_mut().enumerate() {
+            add(result, lane(&self.blocks[index / LANES].sums.vector, index));
+        }
+        for &mirror in mirrors {
+            let describe =
+                |slot| [context.place(slot, pushes[slot]), context.mirrored(slot, mirror)];
+            self.begin(slots.clone(), describe);
+            self.halo.visit(space, (patch, slots.clone()), describe, |index, neighbours| {
+                let block = &mut self.blocks[index];
+                if block.is_mirrored() {
+                    with_simd!(isa, simd => block.add_mirrored_forces(simd, material, neighbours));
+                }
+            });
+            for block in self.blocks.iter_mut().filter(|block| block.is_mirrored()) {
+                with_simd!(isa, simd => block.add_lift_of_own_image(simd, material));
+            }
+            for (index, result) in results.iter_mut().enumerate() {
+                let Some(gaps) = context.gaps(slots.start + index, mirror) else { continue };
+                let block = &self.blocks[index / LANES];
+                add(result, lane(&block.sums.vector, index));
+                for ((_, normal), lift) in gaps.into_iter().zip(lane(&block.lifts, index).0) {
+                    add(result, normal * lift);
+                }
+            }
+        }
+    }
+
+    /// Makes the blocks of these slots, with sums of zero.
+    fn begin(&mut self, slots: Range<usize>, describe: impl Fn(usize) -> [[f64; 4]; 2]) {
+        let details = Quad { scalar: [f64::INFINITY; LANES], ..Quad::default() };
+        self.blocks.clear();
+        self.blocks.resize(slots.len().div_ceil(LANES), Block { details, ..Block::default() });
+        for (index, [place, details]) in slots.map(describe).enumerate() {
+            let block = &mut self.blocks[index / LANES];
+            block.place.set_lane(index % LANES, place);
+            block.details.set_lane(index % LANES, details);
+        }
+    }
+}
+
+/// The vector of a patch's particle, from its block's.
+fn lane(vectors: &[Lanes; 3], index: usize) -> Vec3 {
+    Vec3::from_fn(|axis| vectors[axis][index % LANES])
+}
+
+fn add(result: &mut [f64; 4], force: Vec3) {
+    result.iter_mut().zip(force.0).for_each(|(sum, component)| *sum += component);
+}
