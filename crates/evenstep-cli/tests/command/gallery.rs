@@ -19,6 +19,7 @@ const HASHES: &[(&str, &str)] = &[
     ("figure-eight", "279ffcb02ec9c260"),
     ("cluster", "aae6690a3bfdb816"),
     ("melt", "973c3ef36b4fba14"),
+    ("dam-break", "2653d7ed46cb9103"),
     ("cloth", "a4cefb3ffc0c80e2"),
     ("flag", "7803ba1c7988d044"),
     ("motor", "58872d6200455abb"),

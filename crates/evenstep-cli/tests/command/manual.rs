@@ -18,6 +18,7 @@ fn blocks(language: &str) -> Vec<String> {
         "models.md",
         "equations.md",
         "particles.md",
+        "fluids.md",
         "blocks.md",
         "filters.md",
         "commands.md",

@@ -1,6 +1,8 @@
 //! Scenes, through the crate's own interface. One test program, because each one is slow to link.
 
 mod coupling;
+mod fluid_flows;
+mod fluid_sums;
 mod gradients;
 mod gravity;
 mod pairs;

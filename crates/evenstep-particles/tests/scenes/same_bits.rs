@@ -1,7 +1,8 @@
 //! Nothing but the state decides the next one.
 
 use evenstep_particles::{
-    Backend, Field, Gravity, Group, Lattice, LennardJones, Method, Pair, Scene, Springs, World,
+    Backend, Field, Fluid, Gravity, Group, Lattice, LennardJones, Method, Obstacle, Pair, Scene,
+    Springs, World,
 };
 
 use crate::*;
@@ -21,7 +22,16 @@ fn scenes() -> Vec<(Scene, u64)> {
         .pin([0, 96])
         .temperature(0.01, 2);
     let wind = Field::acceleration(&["sin(x + t) - vx*kinetic/1e3", "gust", "-1"]);
+    // Fast enough for its lists to be made anew several times.
+    let water = |points: &[usize]| {
+        let block = Group::block(points, 0.1).unwrap().temperature(0.5, 3);
+        Scene::new().dimensions(points.len()).group(block).force(Fluid::new(0.101, 15.0))
+    };
+    let tank = Obstacle::cuboid([-0.05; 3], [1.05; 3]).inside();
+    let pillar = Obstacle::sphere([1.0, -0.5, 0.0], 0.45);
     vec![
+        (water(&[11; 3]).obstacle(tank), 12),
+        (water(&[40, 30]).periodic([4.0, 4.0, 1.0]).obstacle(pillar), 24),
         (liquid.clone().force(LennardJones::new(1.0, 1.0, 2.5)), 24),
         (liquid.force(Pair::new("exp(-r)/r^9", 2.0)), 24),
         (stars(19).force(Gravity::new(1.0)), 24),

@@ -5,6 +5,7 @@ mod blocks;
 mod cases;
 mod checkpoints;
 mod filters;
+mod fluids;
 mod inputs;
 mod language;
 mod loops_refused;

@@ -6,7 +6,7 @@
 
 use std::f64::consts::PI;
 
-use crate::simd::{Simd, Vector};
+use crate::simd::{Portable, Simd, Vector};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Material {
@@ -18,7 +18,10 @@ pub struct Material {
     /// Of one particle at rest.
     pub volume: f64,
     /// The sum of the weights around a point of a grid, itself included.
-    pub weight_at_rest: f64,
+    weight_at_rest: f64,
+    /// Its slope. The kernel's integral in place of these two would leave a grid stressed, and make
+    /// pressures some 4% too high.
+    weight_per_compression: f64,
     /// A pair's viscous force is this · mass · closeness³ · (v·r) · r.
     pub drag: f64,
 }
@@ -38,13 +41,15 @@ impl Material {
             2 => (spacing * spacing, 16.0 / (cells * cells * PI / 252.0)),
             _ => (spacing * spacing * spacing, 30.0 / (cells * cells * cells * PI / 210.0)),
         };
+        let (weight_at_rest, weight_per_compression) = sums_over_grid(dimensions, cells);
         Material {
             spacing,
             sound_speed,
             viscosity,
             reach,
             volume,
-            weight_at_rest: weight_in_grid(dimensions, cells),
+            weight_at_rest,
+            weight_per_compression,
             drag: factor * viscosity / (reach * reach) / (reach * reach),
         }
     }
@@ -54,6 +59,12 @@ impl Material {
     pub fn closeness<S: Simd>(&self, simd: S, square: Vector<S>) -> Vector<S> {
         let closeness = simd.splat(1.0).minus(square.sqrt(), simd.splat(1.0 / self.reach));
         closeness.where_less(square, simd.splat(self.reach * self.reach))
+    }
+
+    /// From the sum of the weights of a particle and its neighbours.
+    #[inline(always)]
+    pub fn compression(&self, weights: f64) -> f64 {
+        1.0 + (weights - self.weight_at_rest) / self.weight_per_compression
     }
 
     /// Tait's equation with the power 7 (Monaghan, J. Comput. Phys. 110, 1994). There is no tension,
@@ -76,7 +87,7 @@ impl Material {
     /// Two particles repel with the sum of their pushes · closeness³ · r.
     #[inline(always)]
     pub fn push(&self, mass: f64, compression: f64) -> f64 {
-        let slope = 20.0 / (self.reach * self.reach * self.weight_at_rest);
+        let slope = 20.0 / (self.reach * self.reach * self.weight_per_compression);
         self.pressure(mass, compression) * (self.volume * slope) / (compression * compression)
     }
 
@@ -99,18 +110,21 @@ pub fn weight<S: Simd>(simd: S, closeness: Vector<S>) -> Vector<S> {
     square * square * simd.splat(5.0).minus(simd.splat(4.0), closeness)
 }
 
-/// The kernel reaches so many `cells`.
-fn weight_in_grid(dimensions: usize, cells: f64) -> f64 {
-    let (simd, most) = (crate::simd::Portable, cells as i32);
+/// The sum of the weights around a point of a grid, where the kernel reaches so many `cells`; and
+/// the rate at which that grows as the grid is compressed.
+fn sums_over_grid(dimensions: usize, cells: f64) -> (f64, f64) {
+    let most = cells as i32;
     let layers = if dimensions == 2 { 0 } else { most };
-    let mut sum = 0.0;
+    let (mut sum, mut growth) = (0.0, 0.0);
     for z in -layers..=layers {
         for y in -most..=most {
             for x in -most..=most {
-                let closeness = 1.0 - f64::from(x * x + y * y + z * z).sqrt() / cells;
-                sum += weight(simd, simd.splat(closeness.max(0.0))).lanes()[0];
+                let q = (f64::from(x * x + y * y + z * z).sqrt() / cells).min(1.0);
+                let closeness = 1.0 - q;
+                sum += weight(Portable, Portable.splat(closeness)).lanes()[0];
+                growth += 20.0 * q * q * closeness * closeness * closeness;
             }
         }
     }
-    sum
+    (sum, growth / dimensions as f64)
 }

@@ -106,7 +106,7 @@ impl Scratch {
                 sums.iter_mut().zip(weights).for_each(|(sum, weight)| *sum += weight);
             }
         }
-        compressions.iter_mut().for_each(|sum| *sum /= material.weight_at_rest);
+        compressions.iter_mut().for_each(|sum| *sum = material.compression(*sum));
     }
 
     /// `pushes` are those of all slots. The forces are added to the first three of each result.
