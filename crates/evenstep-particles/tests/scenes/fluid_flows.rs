@@ -56,6 +56,7 @@ fn a_column_that_collapses_comes_to_hydrostatic_pressure_by_viscosity_alone() {
     let scene = tank(2, 12).group(water(&[8, 30], 1000.0)).force(fluid);
     let mut world = start(scene, Method::SymplecticEuler, DT);
     world.step(8000).unwrap();
+    // Of five. In the top one, the level itself is uncertain by more than 5% of the depth.
     for band in 0..4 {
         let mut inside = profile(&world);
         inside.retain(|(y, _)| (y / 0.1) as usize == band);
