@@ -3,6 +3,7 @@
 mod constraints;
 mod dynamics;
 mod first_forces;
+mod fluid;
 mod shape;
 pub mod start;
 mod stepping;
@@ -182,7 +183,8 @@ impl World {
         {
             return Ok(Signal::Report(report));
         }
-        Signal::find(signal, &self.fixed.roster, self.fixed.system.as_ref())
+        let elsewhere = || Signal::find(signal, &self.fixed.roster, self.fixed.system.as_ref());
+        self.find_in_fluids(signal).unwrap_or_else(elsewhere)
     }
 
     /// Gives the outside signals for the next steps.
@@ -272,6 +274,7 @@ impl World {
                 }
             };
         }
+        self.observe_fluids(engine, signals, values);
     }
 
     /// What contacts and rods carry to the next step, if the scene has any.

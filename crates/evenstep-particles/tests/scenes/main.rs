@@ -2,6 +2,8 @@
 
 mod contacts;
 mod coupling;
+mod fluid_flows;
+mod fluid_sums;
 mod gradients;
 mod gravity;
 mod pairs;

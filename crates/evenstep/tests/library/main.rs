@@ -6,6 +6,7 @@ mod cases;
 mod checkpoints;
 mod contacts;
 mod filters;
+mod fluids;
 mod inputs;
 mod language;
 mod loops_refused;
