@@ -29,8 +29,8 @@ pub use backend::Backend;
 pub use buffer::Buffer;
 pub use circuit::{Circuit, Wire};
 pub use engine::{
-    Cells, Columns, Coupled, Drive, Engine, EngineError, Evaluator, Frame, Linearised, Observer,
-    Pass, Program, Stalled, step_operations, stride_for,
+    Cells, Columns, Coupled, Drive, Engine, EngineError, Evaluator, Frame, Halt, Linearised,
+    MAX_FIRINGS, Observer, Pass, Program, Stalled, step_operations, stride_for,
 };
 pub use expressions::{Expressions, Scope, Value};
 pub use formula::{Formula, ParameterNames};

@@ -12,7 +12,7 @@ use crate::simulation::{canonical, in_signal_order, state_hash};
 /// Runs that differ only in their parameters, stepped together on one thread.
 ///
 /// Each member has the same bits as a [`Simulation`](crate::Simulation) with its parameters. A
-/// member that diverges, or whose solve fails, has values that are not finite, and disturbs no other.
+/// member that diverges, or whose solve or events fail, has values that are not finite, and disturbs no other.
 ///
 /// ```
 /// # use evenstep::{Model, Settings};
@@ -137,11 +137,14 @@ impl Batch {
 
     /// Each member's hash, as [`Simulation::hash`](crate::Simulation::hash) gives it.
     pub fn hashes(&self) -> Vec<String> {
-        let states = self.model.0.system().layout().states;
         self.each_member(|member, _, given| {
+            let state = match &self.members {
+                Members::Open(..) => given.to_vec(),
+                Members::Closed(running) => running.state(member),
+            };
             let of_loop =
                 self.machine().into_iter().flat_map(|machine| machine.save(member).state.all);
-            state_hash(self.tick, in_signal_order(&self.model, &given[..states]).chain(of_loop))
+            state_hash(self.tick, in_signal_order(&self.model, &state).chain(of_loop))
         })
     }
 
@@ -156,7 +159,8 @@ impl Batch {
         if let Members::Closed(running) = &self.members { Some(&running.machine) } else { None }
     }
 
-    /// Shows `read` each member's number, its start, and its states followed by their inputs.
+    /// Shows `read` each member's number, its start, and its states followed by their inputs;
+    /// or with no loop, by what events remember.
     fn each_member<T>(&self, read: impl Fn(usize, &Start, &[f64]) -> T) -> Vec<T> {
         match &self.members {
             Members::Closed(running) => running
@@ -166,7 +170,7 @@ impl Batch {
                 .map(|(member, start)| read(member, start, &running.given(member)))
                 .collect(),
             Members::Open(engine, starts) => {
-                let mut state = vec![0.0; self.model.0.system().layout().states];
+                let mut state = self.model.0.system().first_state(&starts[0]);
                 let members = starts.iter().enumerate().map(|(member, start)| {
                     engine.state(member, &mut state);
                     read(member, start, &state)

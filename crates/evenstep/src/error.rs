@@ -17,7 +17,7 @@ pub enum ErrorKind {
     BadInput,
     /// The run reached an infinity or a NaN.
     NotFinite,
-    /// An implicit method found no solution for a step.
+    /// An implicit method found no solution for a step, or the events in a step did not end.
     NoConvergence,
     /// Output or a checkpoint could not be written.
     WriteFailed,
@@ -55,6 +55,11 @@ impl Error {
     ) -> Error {
         let (message, help) = (printable(&message.into()), printable(&help.into()));
         Error(Box::new(Details { kind, message, help, excerpt: None, tick: None }))
+    }
+
+    pub(crate) fn of_kind(mut self, kind: ErrorKind) -> Error {
+        self.0.kind = kind;
+        self
     }
 
     pub(crate) fn input(message: impl Into<String>, help: impl Into<String>) -> Error {

@@ -171,7 +171,8 @@ impl Model {
         let system = match (text, &scene) {
             (None, _) => System::empty(&parameters.names),
             (Some(text), None) => System::parse(text, &parameters.names, &held),
-            (Some(text), Some(_)) => System::parse(text, &parameters.names, &Readable(held)),
+            (Some(text), Some(_)) => System::parse(text, &parameters.names, &Readable(held))
+                .and_then(System::beside_particles),
         };
         let system = system.map_err(in_equations)?;
         let mut signals = system.signals().to_vec();
@@ -308,16 +309,15 @@ impl Contents {
 
     pub fn evaluate_start(&self, parameters: &[f64], inputs: &[f64]) -> Result<Start> {
         let start = self.system().start(parameters, inputs, self.start.to_f64());
-        start.map_err(|problem| {
-            Cursor::new(&self.source).key("system").key("equations").problem(problem)
-        })
+        start.map_err(|problem| self.in_equations(problem))
+    }
+
+    pub fn in_equations(&self, problem: evenstep_equations::Problem) -> Error {
+        Cursor::new(&self.source).key("system").key("equations").problem(problem)
     }
 
     pub fn chosen_method(&self, settings: &Settings) -> Method {
-        let is_mechanical = self.scene().is_some() || {
-            let layout = self.system().layout();
-            layout.separable && layout.states == 2 * layout.positions && layout.states > 0
-        };
+        let is_mechanical = self.scene().is_some() || self.system().is_mechanical();
         let automatic = if is_mechanical { Method::Verlet } else { Method::Rk4 };
         settings.method.unwrap_or(self.method.as_ref().map(|method| method.0)).unwrap_or(automatic)
     }

@@ -3,6 +3,7 @@
 use evenstep_core::Method;
 use evenstep_core::internal::{self, Explicit, Real, Span};
 
+use super::events::Watch;
 use super::formulas::Formulas;
 use super::{Frame, MAX_COMPILED_STEP, Pass, Program, Setup, step_operations, stride_for};
 use crate::backend::Backend;
@@ -76,10 +77,11 @@ impl System {
     }
 }
 
-/// The cells hold the state, then any forces that one step leaves for the next.
+/// The cells hold the state, then any forces that one step leaves for the next, then any watch.
 #[derive(Debug)]
 pub struct Compiled {
     pub program: Program,
+    pub watch: Watch,
     runs: usize,
     states: usize,
     /// Computes the carried forces for a state that no step led to.
@@ -95,13 +97,17 @@ impl Compiled {
         let span = Program::span(&circuit, *slot_wires.last()?);
         let mut method = Explicit::new(method, layout, span.dt)?;
         let carried = if method.carries_forces() { layout.states - layout.positions } else { 0 };
-        let mut cells = circuit.cells(layout.states + carried);
-        let (state, forces) = cells.split_at_mut(layout.states);
+        let watch = Watch { first: layout.states + carried };
+        let mut cells = circuit.cells(watch.first + Watch::cells(system));
+        let (stepped, watched) = cells.split_at_mut(watch.first);
+        let (state, forces) = stepped.split_at_mut(layout.states);
+        let old = state.to_vec();
         if carried > 0 {
             method.assume_forces(forces);
         }
         method.step(&mut Recording::new(system, &slot_wires, &[], span.dt), state, span);
         forces.copy_from_slice(&method.forces()[..carried]);
+        Watch::record(system, &slot_wires, [&old, state], span, watched);
 
         // Velocities before positions: computing each velocity brings its position with it.
         let mut pass: Pass = cells.iter().copied().enumerate().collect();
@@ -112,6 +118,7 @@ impl Compiled {
             || Formulas::new(system, &system.graph, &system.forces, Backend::Portable, slots);
         Some(Compiled {
             program: Program::new(&circuit, &[pass], frame),
+            watch,
             runs: slots.len(),
             states: layout.states,
             first_forces: (carried > 0).then(|| (first_forces(), vec![0.0; carried])),

@@ -1,7 +1,7 @@
 //! A stepping loop in Rust that calls a kernel for the rates: for implicit methods, and for
 //! models so large that a whole step of them would not fit the instruction cache.
 
-use evenstep_core::internal::{self, Clock, Explicit, Implicit, Linearisation, vectorised};
+use evenstep_core::internal::{self, Clock, Explicit, Implicit, Linearisation, Span, vectorised};
 
 use super::formulas::Formulas;
 use super::{Drive, EngineError, Setup, Stalled};
@@ -26,6 +26,8 @@ struct Rates {
     drives: Vec<Drive>,
     /// A state and then the inputs. Empty where there are no inputs.
     given: Vec<f64>,
+    /// The state whose rate each entry of the Jacobian is a slope of.
+    rows: Vec<usize>,
 }
 
 /// What the formulas read.
@@ -73,6 +75,37 @@ impl internal::Differentiable for Rates {
     }
 }
 
+/// The rates while resting events hold the states at some places.
+struct Holding<'a>(&'a mut Rates, &'a [usize]);
+
+impl internal::Scaled<f64> for Holding<'_> {
+    #[inline(always)]
+    fn add_scaled(&self, first: usize, values: &mut [f64], h: f64, rates: &[f64]) {
+        let factors = &self.0.factors[self.0.run][first..];
+        for (index, (value, rate)) in values.iter_mut().zip(rates).enumerate() {
+            if !self.1.contains(&(first + index)) {
+                *value = (h * factors[index]).mul_add(*rate, *value);
+            }
+        }
+    }
+}
+
+impl internal::System<f64> for Holding<'_> {
+    #[inline(always)]
+    fn forces(&mut self, state: &[f64], t: f64, forces: &mut [f64]) {
+        self.0.forces(state, t, forces);
+    }
+}
+
+impl internal::Differentiable for Holding<'_> {
+    fn linearise(&mut self, state: &[f64], t: f64, into: &mut Linearisation) {
+        self.0.linearise(state, t, into);
+        self.1.iter().for_each(|&place| into.rates[place] = 0.0);
+        let entries = into.jacobian.iter_mut().zip(&self.0.rows);
+        entries.filter(|entry| self.1.contains(entry.1)).for_each(|entry| *entry.0 = 0.0);
+    }
+}
+
 #[derive(Debug)]
 pub struct Driven {
     method: Loop,
@@ -84,10 +117,10 @@ impl Driven {
     pub fn new(setup: &Setup) -> Result<Driven, EngineError> {
         let &Setup { system, method, backend, ref slots } = setup;
         let layout = system.layout();
-        let (method, formulas, outputs) = match Explicit::new(method, layout, 0.0) {
+        let (method, formulas, outputs, rows) = match Explicit::new(method, layout, 0.0) {
             Some(explicit) => {
                 let forces = Formulas::new(system, &system.graph, &system.forces, backend, slots);
-                (Loop::Explicit(explicit), forces, 0)
+                (Loop::Explicit(explicit), forces, 0, Vec::new())
             }
             None => linearised(setup)?,
         };
@@ -102,6 +135,7 @@ impl Driven {
             run: 0,
             drives: vec![Drive::held(vec![0.0; inputs]); slots.len()],
             given: vec![0.0; if inputs > 0 { layout.states + inputs } else { 0 }],
+            rows,
         };
         Ok(Driven { method, rates, states: vec![vec![0.0; layout.states]; slots.len()] })
     }
@@ -136,6 +170,38 @@ impl Driven {
         }
     }
 
+    pub fn inputs_at(&self, run: usize, t: f64, inputs: &mut [f64]) {
+        let drive = &self.rates.drives[run];
+        inputs.iter_mut().enumerate().for_each(|(input, value)| *value = drive.at(input, t));
+    }
+
+    /// Takes one step of any length from any state, in which the places in `held` do not change.
+    pub fn step_holding(
+        &mut self,
+        run: usize,
+        state: &mut [f64],
+        span: Span<f64>,
+        held: &[usize],
+    ) -> Result<(), Stalled> {
+        self.rates.run = run;
+        self.forget_forces();
+        let (rates, old) = (&mut Holding(&mut self.rates, held), &mut self.states[run]);
+        held.iter().for_each(|&place| old[place] = state[place]);
+        vectorised(
+            #[inline(always)]
+            || match &mut self.method {
+                Loop::Explicit(method) => {
+                    method.step(rates, state, span);
+                    Ok(())
+                }
+                Loop::Implicit(method) => method.step(rates, state, span),
+            },
+        )?;
+        // Pivoting can leave rounding in a state whose rate is zero.
+        held.iter().for_each(|&place| state[place] = old[place]);
+        Ok(())
+    }
+
     /// A run whose solve fails gets a state of NaNs. The first such failure is returned.
     pub fn advance(&mut self, clock: &Clock, first: u64, count: u64) -> Result<(), Stalled> {
         let mut outcome = Ok(());
@@ -167,8 +233,9 @@ impl Driven {
     }
 }
 
-/// Newton's method, and the kernel of the rates, their rounding and their exact Jacobian.
-fn linearised(setup: &Setup) -> Result<(Loop, Formulas, usize), EngineError> {
+/// Newton's method, and the kernel of the rates, their rounding and their exact Jacobian;
+/// then how many outputs that has, and the rows of the Jacobian's entries.
+fn linearised(setup: &Setup) -> Result<(Loop, Formulas, usize, Vec<usize>), EngineError> {
     let system = setup.system;
     let mut graph = system.graph.clone();
     let parts = system.arrangement.factors.iter().zip(&system.arrangement.varying);
@@ -189,10 +256,11 @@ fn linearised(setup: &Setup) -> Result<(Loop, Formulas, usize), EngineError> {
     if graph.exhausted() {
         return Err(EngineError::TooLargeForNewton);
     }
+    let rows = pattern.iter().map(|entry| entry.0).collect();
     let method = Implicit::new(setup.method, system.layout(), pattern, divisors.len());
     roots.extend(divisors);
     let method = method.or(Err(EngineError::TooLargeForNewton))?;
     let outputs = roots.len();
     let formulas = Formulas::new(system, &graph, &graph.plan(roots), setup.backend, &setup.slots);
-    Ok((Loop::Implicit(method), formulas, outputs))
+    Ok((Loop::Implicit(method), formulas, outputs, rows))
 }

@@ -6,6 +6,7 @@ mod compiled;
 mod coupled;
 mod drive;
 mod driven;
+mod events;
 mod formulas;
 mod linearised;
 mod observer;
@@ -26,6 +27,8 @@ use compiled::Compiled;
 pub use coupled::Coupled;
 pub use drive::Drive;
 use driven::Driven;
+use events::Eventful;
+pub use events::MAX_FIRINGS;
 pub use linearised::{Evaluator, Linearised};
 pub use observer::Observer;
 pub use program::{Frame, Pass, Program};
@@ -57,6 +60,24 @@ pub enum EngineError {
     TooLargeForNewton,
 }
 
+/// Why a run could not take a step. Events are numbered as they are written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Halt {
+    Stalled(Stalled),
+    /// The event fired more than [`MAX_FIRINGS`] times, and did not come to rest.
+    Endless(usize),
+    /// Its repeats accumulated in a contact that moves, which holding would stop.
+    Sliding(usize),
+    /// Its condition is NaN.
+    Undecided(usize),
+}
+
+impl From<Stalled> for Halt {
+    fn from(stalled: Stalled) -> Halt {
+        Halt::Stalled(stalled)
+    }
+}
+
 impl System {
     pub fn check_method(&self, method: Method) -> Result<(), EngineError> {
         if method.needs_positions() && self.layout().positions == 0 {
@@ -81,9 +102,10 @@ struct Setup<'a> {
 enum Path {
     Compiled(Box<Compiled>),
     Driven(Box<Driven>),
+    Eventful(Box<Eventful>),
 }
 
-/// States are in layout order. One that is not finite stays so, since a step only adds to it; so
+/// States are in layout order, and end with what events remember. One that is not finite stays so, since a step only adds to it; so
 /// it is enough to look once, after many steps.
 #[derive(Debug)]
 pub struct Engine {
@@ -108,15 +130,24 @@ impl Engine {
         let setup = Setup { system, method, backend, slots };
         let is_compiled = operations <= MAX_COMPILED_STEP && system.inputs().is_empty();
         let path = match is_compiled.then(|| Compiled::new(&setup)).flatten() {
+            compiled if system.has_events() => {
+                Path::Eventful(Box::new(Eventful::new(&setup, compiled)?))
+            }
             Some(compiled) => Path::Compiled(Box::new(compiled)),
             None => Path::Driven(Box::new(Driven::new(&setup)?)),
         };
         let operations = match &path {
             Path::Compiled(_) => operations,
             Path::Driven(driven) => operations.saturating_add(driven.solving_operations()),
+            // Steps in Rust, as at rest, cost some times more.
+            Path::Eventful(eventful) => {
+                operations.saturating_add(eventful.solving_operations()).saturating_mul(16)
+            }
         };
         let mut engine = Engine { clock, path, operations };
-        starts.iter().enumerate().for_each(|(run, start)| engine.set_state(run, 0, start.state()));
+        for (run, start) in starts.iter().enumerate() {
+            engine.set_state(run, 0, &system.first_state(start));
+        }
         Ok(engine)
     }
 
@@ -133,13 +164,16 @@ impl Engine {
         match &mut self.path {
             Path::Compiled(compiled) => compiled.set_state(run, state, self.clock.time_at(tick)),
             Path::Driven(driven) => driven.set_state(run, state),
+            Path::Eventful(eventful) => eventful.set_state(run, state),
         }
     }
 
     /// Gives a run the system's inputs for its next steps.
     pub fn set_drive(&mut self, run: usize, drive: &Drive) {
-        if let Path::Driven(driven) = &mut self.path {
-            driven.set_drive(run, drive);
+        match &mut self.path {
+            Path::Compiled(_) => {}
+            Path::Driven(driven) => driven.set_drive(run, drive),
+            Path::Eventful(eventful) => eventful.set_drive(run, drive),
         }
     }
 
@@ -148,15 +182,17 @@ impl Engine {
         match &self.path {
             Path::Compiled(compiled) => compiled.program.cells.read(run, 0, state),
             Path::Driven(driven) => state.copy_from_slice(driven.state(run)),
+            Path::Eventful(eventful) => state.copy_from_slice(eventful.state(run)),
         }
     }
 
-    /// Takes `count` steps from tick `first`. A run whose solve fails ends with a state of NaNs.
+    /// Takes `count` steps from tick `first`. A run that halts ends with a state of NaNs.
     #[inline]
-    pub fn advance(&mut self, first: u64, count: u64) -> Result<(), Stalled> {
+    pub fn advance(&mut self, first: u64, count: u64) -> Result<(), Halt> {
         match &mut self.path {
             Path::Compiled(compiled) => compiled.program.run(0, &self.clock, first, count, None),
             Path::Driven(driven) => driven.advance(&self.clock, first, count)?,
+            Path::Eventful(eventful) => eventful.advance(&self.clock, first, count, None)?,
         }
         Ok(())
     }
@@ -179,6 +215,10 @@ impl Engine {
                     stalled = stalled || driven.advance(&self.clock, tick, 1).is_err();
                     observer.set_state(row, driven.state(0));
                 }
+            }
+            // A halt shows in the rows.
+            Path::Eventful(eventful) => {
+                _ = eventful.advance(&self.clock, first, rows as u64, Some(observer));
             }
         }
     }

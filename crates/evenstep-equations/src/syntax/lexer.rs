@@ -28,7 +28,7 @@ const SIGNS: &[(&str, &str)] = &[
     ("^", "^"), (",", ","), ("==", "=="), ("=", "="), ("<=", "<="), (">=", ">="), ("!=", "!="),
     ("<", "<"), (">", ">"), ("−", "-"), ("–", "-"), ("‐", "-"), ("‑", "-"), ("×", "*"), ("·", "*"),
     ("⋅", "*"), ("∙", "*"), ("∗", "*"), ("÷", "/"), ("∕", "/"), ("⁄", "/"), ("≤", "<="),
-    ("≥", ">="), ("≠", "!="),
+    ("≥", ">="), ("≠", "!="), (":", ":"),
 ];
 
 fn primes_in(c: char) -> usize {
@@ -224,7 +224,7 @@ fn advice(unexpected: char) -> &'static str {
         '|' => "write `or`; or `abs(x)` for a magnitude",
         '!' | '~' => "write `not`, or `!=`",
         '%' => "write `mod(a, b)` for a remainder; a comment starts with `#`",
-        '?' | ':' => "a choice is written `if(condition, a, b)`, and a definition `name = …`",
+        '?' => "a choice is written `if(condition, a, b)`",
         '√' => "write `sqrt(x)`",
         '°' => "angles are in radians: write `30*pi/180`",
         '"' => {

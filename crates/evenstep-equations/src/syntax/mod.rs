@@ -3,12 +3,14 @@
 mod functions;
 mod lexer;
 mod parser;
+mod when;
 
 use std::ops::Range;
 
 pub use functions::Builtin;
 pub use lexer::{check_name, fingerprint};
 pub use parser::{parse_expression, parse_statements};
+pub use when::{Assignment, When};
 
 use crate::graph::{Binary, Unary};
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::lexer::{Lexer, Token};
-use super::{Builtin, Primed, Statement, Term, TermKind};
+use super::{Builtin, Primed, Statement, Term, TermKind, When};
 use crate::graph::{Binary, Unary};
 use crate::problem::{Problem, Result};
 
@@ -32,16 +32,18 @@ fn infix(sign: &str) -> Option<(u8, TermKind<'static>)> {
     })
 }
 
-pub fn parse_statements(text: &str) -> Result<Vec<Statement<'_>>> {
+pub fn parse_statements(text: &str) -> Result<(Vec<Statement<'_>>, Vec<When<'_>>)> {
     let mut parser = Parser::new(text)?;
-    let mut statements = Vec::new();
+    let (mut statements, mut events) = (Vec::new(), Vec::new());
     while parser.span.start < text.len() {
-        if parser.token != Token::End {
-            statements.push(parser.statement()?);
+        match parser.token {
+            Token::End => {}
+            Token::Sign("when") => events.push(parser.when()?),
+            _ => statements.push(parser.statement()?),
         }
         parser.advance()?;
     }
-    Ok(statements)
+    Ok((statements, events))
 }
 
 pub fn parse_expression(text: &str) -> Result<Vec<Term<'_>>> {
@@ -53,14 +55,14 @@ pub fn parse_expression(text: &str) -> Result<Vec<Term<'_>>> {
     Ok(parser.terms)
 }
 
-struct Parser<'a> {
+pub(super) struct Parser<'a> {
     text: &'a str,
     lexer: Lexer<'a>,
-    token: Token<'a>,
-    span: Range<usize>,
-    previous: Range<usize>,
+    pub token: Token<'a>,
+    pub span: Range<usize>,
+    pub previous: Range<usize>,
     depth: usize,
-    terms: Vec<Term<'a>>,
+    pub terms: Vec<Term<'a>>,
 }
 
 impl<'a> Parser<'a> {
@@ -70,13 +72,13 @@ impl<'a> Parser<'a> {
         Ok(Parser { text, lexer, token, span, previous: 0..0, depth: 0, terms: Vec::new() })
     }
 
-    fn advance(&mut self) -> Result<()> {
+    pub fn advance(&mut self) -> Result<()> {
         self.previous = self.span.clone();
         (self.token, self.span) = self.lexer.next()?;
         Ok(())
     }
 
-    fn eat(&mut self, sign: &'static str) -> Result<bool> {
+    pub fn eat(&mut self, sign: &'static str) -> Result<bool> {
         let found = self.token == Token::Sign(sign);
         if found {
             self.advance()?;
@@ -91,13 +93,7 @@ impl<'a> Parser<'a> {
 
     fn statement(&mut self) -> Result<Statement<'a>> {
         let start = self.span.start;
-        match self.token {
-            Token::Sign("when") => {
-                let help = "this version has no events; `if(condition, a, b)` can switch a force";
-                return Err(Problem::new(&self.span, "`when` is not supported", help));
-            }
-            _ => self.expression(0)?,
-        }
+        self.expression(0)?;
         let left = std::mem::take(&mut self.terms);
         if self.token == Token::End {
             let help = "a statement is `left = right`; to go on over several lines, put the \
@@ -116,7 +112,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Reads an operand, and every operator after it that binds at least as tightly as `weakest`.
-    fn expression(&mut self, weakest: u8) -> Result<()> {
+    pub fn expression(&mut self, weakest: u8) -> Result<()> {
         self.depth += 1;
         if self.depth > MAX_NESTING {
             let message = format!("this expression is nested more than {MAX_NESTING} deep");
@@ -237,7 +233,7 @@ impl<'a> Parser<'a> {
     }
 
     /// The error for a token that follows a complete expression.
-    fn unexpected(&self, expected: &str) -> Problem {
+    pub fn unexpected(&self, expected: &str) -> Problem {
         let (before, found) = (&self.text[self.previous.clone()], &self.text[self.span.clone()]);
         let help = match self.token {
             Token::Number(_) | Token::Name(_) | Token::Sign("(") => {
@@ -258,6 +254,11 @@ impl<'a> Parser<'a> {
             }
             Token::Sign("=") => "a statement has one `=`; to compare, write `==`",
             Token::Sign(",") => "decimals take a point (`1.5`), and each statement its own line",
+            Token::Sign(":") => {
+                "a choice is written `if(condition, a, b)`, a definition `name = …`, and an event \
+                 `when condition: name = …`"
+            }
+            Token::Sign("when") => "an event has a line of its own: `when condition: name = …`",
             Token::Sign(")") => "remove it, or add the `(` that it closes",
             _ => "check the operators and brackets before it",
         };

@@ -8,7 +8,7 @@ use crate::formula::ParameterNames;
 use crate::graph::{Names, Node, Symbol};
 use crate::inputs::{Externals, Inputs};
 use crate::problem::{Problem, Result};
-use crate::syntax::{Builtin, Primed, Statement, Term, TermKind, check_name, names};
+use crate::syntax::{Builtin, Primed, Statement, Term, TermKind, When, check_name, names};
 
 /// A name that is differentiated somewhere. It and its lower derivatives are states.
 pub struct Variable<'a> {
@@ -20,10 +20,12 @@ pub struct Variable<'a> {
 
 pub struct Declarations<'a> {
     parameters: &'a ParameterNames,
-    externals: &'a dyn Externals,
+    pub externals: &'a dyn Externals,
     pub variables: Vec<Variable<'a>>,
     variable_numbers: FxHashMap<&'a str, usize>,
     pub states: Vec<Primed<'a>>,
+    /// The numbers of the states that only events change, which come last.
+    pub discrete: FxHashMap<&'a str, usize>,
     pub equations: Vec<&'a Statement<'a>>,
     pub definitions: Vec<(&'a str, &'a Statement<'a>)>,
     pub definition_numbers: FxHashMap<&'a str, usize>,
@@ -38,25 +40,29 @@ impl<'a> Declarations<'a> {
     /// The `own` names hide any `externals` that share them.
     pub fn new(
         statements: &'a [Statement<'a>],
+        events: &'a [When<'a>],
         parameters: &'a ParameterNames,
         externals: &'a dyn Externals,
         own: &[&str],
     ) -> Result<Self> {
         let is_input = &|name: &str| externals.contains(name) && !own.contains(&name);
+        let terms = statements.iter().flat_map(Statement::terms);
         let mut declarations = Declarations {
             parameters,
             externals,
             variables: Vec::new(),
             variable_numbers: FxHashMap::default(),
             states: Vec::new(),
+            discrete: FxHashMap::default(),
             equations: Vec::new(),
             definitions: Vec::new(),
             definition_numbers: FxHashMap::default(),
             defined: Vec::new(),
             initial_values: Vec::new(),
-            inputs: Inputs::find(statements.iter().flat_map(Statement::terms), is_input)?,
+            inputs: Inputs::find(terms.chain(events.iter().flat_map(When::terms)), is_input)?,
         };
         declarations.find_variables(statements)?;
+        declarations.find_discrete(statements, events)?;
         for statement in statements {
             declarations.file(statement)?;
         }
@@ -102,6 +108,10 @@ impl<'a> Declarations<'a> {
 
     pub fn variable(&self, name: &str) -> Option<&Variable<'a>> {
         self.variable_numbers.get(name).map(|&index| &self.variables[index])
+    }
+
+    fn discrete_state(&self, name: Primed) -> Option<usize> {
+        self.discrete.get(name.name).copied().filter(|_| name.primes == 0)
     }
 
     fn has_highest_derivative(&self, terms: &[Term]) -> bool {
@@ -161,6 +171,9 @@ impl<'a> Declarations<'a> {
     /// The number of the state that `name(0)` starts.
     fn state(&self, name: Primed, span: &Range<usize>) -> Result<usize> {
         let base = name.name;
+        if let Some(state) = self.discrete_state(name) {
+            return Ok(state);
+        }
         match self.variable(base) {
             Some(variable) if name.primes < variable.highest.primes => {
                 Ok(variable.first_state + name.primes)
@@ -197,7 +210,9 @@ impl Names for Declarations<'_> {
             }
             Some((_, variable)) => Some(Symbol::State((variable.first_state + name.primes) as u32)),
             None if name.name == "t" => Some(Symbol::Time),
-            None => self.inputs.symbol(name).or_else(|| self.parameters.symbol(name)),
+            None => (self.discrete_state(name).map(|state| Symbol::State(state as u32)))
+                .or_else(|| self.inputs.symbol(name))
+                .or_else(|| self.parameters.symbol(name)),
         }
     }
 
@@ -211,7 +226,7 @@ impl Names for Declarations<'_> {
         }
         let externals = self.externals.known();
         let known = (self.parameters.all().iter().chain(&externals).map(String::as_str))
-            .chain(self.variables.iter().map(|variable| variable.highest.name))
+            .chain(self.states.iter().filter(|state| state.primes == 0).map(|state| state.name))
             .chain(self.definitions.iter().map(|definition| definition.0))
             .chain(["t", "pi"]);
         let remedy =
@@ -220,7 +235,7 @@ impl Names for Declarations<'_> {
     }
 
     fn initial(&self, name: Primed, span: &Range<usize>) -> Result<Symbol> {
-        if self.variable(name.name).is_none() {
+        if self.variable(name.name).is_none() && self.discrete_state(name).is_none() {
             let message = format!("`{name}` is not a state, so `{name}(0)` has no meaning");
             return Err(Problem::new(span, message, Builtin::advice(name.name)));
         }

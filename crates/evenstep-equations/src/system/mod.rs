@@ -1,9 +1,12 @@
 //! Equations, checked and solved: states, their rates, and the definitions that they give.
 
+mod boundaries;
 mod declarations;
+mod events;
 mod pairs;
 mod solve;
 mod start;
+mod targets;
 
 use std::ops::Range;
 
@@ -14,8 +17,9 @@ use crate::graph::{Builder, Graph, Node, Op, Plan, Symbol, reads};
 use crate::inputs::{Externals, Input, Inputs};
 use crate::ordering::dependency_order;
 use crate::problem::{Problem, Result, describe_cycle};
-use crate::syntax::{Statement, TermKind, names, parse_statements};
+use crate::syntax::{Statement, TermKind, When, names, parse_statements};
 use declarations::Declarations;
+pub use events::Events;
 use pairs::Arrangement;
 pub use start::Start;
 use start::StartPlan;
@@ -38,6 +42,7 @@ pub struct System {
     /// The varying parts of all rates but the positions'.
     pub(crate) forces: Plan,
     pub(crate) definitions: Plan,
+    pub(crate) events: Events,
     start: StartPlan,
     inputs: Inputs,
 }
@@ -48,7 +53,8 @@ impl System {
         parameters: &ParameterNames,
         externals: &dyn Externals,
     ) -> Result<System> {
-        System::build(&parse_some_statements(text)?, parameters, externals, &[])
+        let (statements, events) = parse_something(text)?;
+        System::build(&statements, &events, parameters, externals, &[])
     }
 
     /// Equations inside a block, whose own names hide parameters and outside signals.
@@ -69,29 +75,37 @@ impl System {
             _ => None,
         });
         let own: Vec<&str> = primed.chain(defined).map(|name| name.name).collect();
-        System::build(&statements, &parameters.without(&own), externals, &own)
+        System::build(&statements, &[], &parameters.without(&own), externals, &own)
     }
 
     /// No equations, for a model of inputs and blocks alone.
     pub fn empty(parameters: &ParameterNames) -> Result<System> {
-        System::build(&[], parameters, crate::NO_EXTERNALS, &[])
+        System::build(&[], &[], parameters, crate::NO_EXTERNALS, &[])
     }
 
     fn build(
         statements: &[Statement],
+        events: &[When],
         parameters: &ParameterNames,
         externals: &dyn Externals,
         own: &[&str],
     ) -> Result<System> {
-        let mut declarations = Declarations::new(statements, parameters, externals, own)?;
+        let mut declarations = Declarations::new(statements, events, parameters, externals, own)?;
         let mut builder = Builder::default();
         for statement in statements {
             builder.announce(&statement.left, &declarations)?;
             builder.announce(&statement.right, &declarations)?;
         }
+        for event in events {
+            builder.announce(&event.condition, &declarations)?;
+            for assignment in &event.assignments {
+                builder.announce(&assignment.value, &declarations)?;
+            }
+        }
         let definitions = build_definitions(&mut declarations, &mut builder)?;
         let (highest, mut divisors) = solve::highest_derivatives(&declarations, &mut builder)?;
         let (initial, initial_spans) = build_initial_values(&declarations, &mut builder)?;
+        let of_events = events::build_expressions(events, &declarations, &mut builder)?;
 
         let mut graph = builder.graph;
         let mut rates = Vec::new();
@@ -100,8 +114,9 @@ impl System {
             rates.extend(above.map(|state| graph.symbol(Symbol::State(state as u32))));
             rates.push(highest);
         }
+        rates.resize_with(declarations.states.len(), || graph.number(0.0));
         let pivots = divisors.iter().map(|divisor| divisor.node).collect();
-        let mut groups = [rates, definitions, initial, pivots];
+        let mut groups = [rates, definitions, initial, pivots, of_events];
         let solved = graph.substitute(&groups.concat(), |symbol| match symbol {
             Symbol::Highest(variable) => Some(highest[variable as usize]),
             _ => None,
@@ -112,7 +127,7 @@ impl System {
             .flatten()
             .zip(solved.unwrap_or_default())
             .for_each(|(old, new)| *old = new);
-        let [rates, definitions, initial, pivots] = groups;
+        let [rates, definitions, initial, pivots, of_events] = groups;
         divisors.iter_mut().zip(pivots).for_each(|(divisor, node)| divisor.node = node);
 
         let state_names = declarations.states.iter().map(ToString::to_string);
@@ -120,6 +135,8 @@ impl System {
         let signals: Vec<String> = state_names.chain(definition_names).collect();
         let arrangement = pairs::arrange(&mut graph, &declarations.variables, &rates);
         let start = StartPlan::new(&mut graph, &signals, &initial, initial_spans, divisors)?;
+        let events =
+            Events::new(events, &of_events, &declarations, &mut graph, &arrangement, &rates)?;
         graph.check_size(statements.last().map_or(&(0..0), |last| &last.span))?;
         Ok(System {
             factors: graph.plan(arrangement.factors.clone()),
@@ -129,6 +146,7 @@ impl System {
             graph,
             signals,
             arrangement,
+            events,
             start,
             inputs: declarations.inputs,
         })
@@ -143,10 +161,15 @@ impl System {
         self.inputs.all()
     }
 
-    /// What the signal is computed from. With `None`, what the forces are.
+    /// What the signal is computed from. With `None`, what the forces and the events are.
     pub fn sources(&self, signal: Option<usize>) -> Vec<Source> {
+        let Events { boundaries, values, .. } = &self.events;
+        let of_step;
         let roots = match signal.map(|signal| (signal, signal.checked_sub(self.layout().states))) {
-            None => self.forces.roots(),
+            None => {
+                of_step = [&self.forces, &boundaries.readings, values].map(Plan::roots).concat();
+                &of_step
+            }
             Some((_, Some(definition))) => &self.definitions.roots()[definition..=definition],
             Some((state, None)) => return vec![self.state_source(state)],
         };
@@ -164,6 +187,29 @@ impl System {
 
     pub fn layout(&self) -> Layout {
         self.arrangement.layout
+    }
+
+    /// Whether all that moves is positions and their velocities, under forces that ignore velocity.
+    pub fn is_mechanical(&self) -> bool {
+        let Layout { states, positions, separable } = self.layout();
+        separable && positions > 0 && states == 2 * positions + self.arrangement.discrete
+    }
+
+    pub fn has_events(&self) -> bool {
+        !self.events.all.is_empty()
+    }
+
+    /// Where an event's condition is written.
+    pub fn event_span(&self, event: usize) -> Range<usize> {
+        self.events.all[event].span.clone()
+    }
+
+    /// Refuses what equations beside particles cannot have.
+    pub fn beside_particles(self) -> Result<System> {
+        let Some(event) = self.events.all.first() else { return Ok(self) };
+        let help =
+            "particles bounce off [[obstacles]], and `if(condition, a, b)` can switch a force";
+        Err(Problem::new(&event.span, "`when` cannot be used beside particles", help))
     }
 
     /// Where a signal stands in a row, which holds the states in layout order and then the
@@ -210,10 +256,18 @@ impl System {
     }
 }
 
+/// For the equations of a block, which has no events.
 pub(crate) fn parse_some_statements(text: &str) -> Result<Vec<Statement<'_>>> {
+    let (statements, events) = parse_something(text)?;
+    let Some(event) = events.first() else { return Ok(statements) };
+    let help = "only [system] has events; here `if(condition, a, b)` can switch a value";
+    Err(Problem::new(&event.span, "`when` cannot be used in a block or a filter", help))
+}
+
+fn parse_something(text: &str) -> Result<(Vec<Statement<'_>>, Vec<When<'_>>)> {
     let help = "write one a line, such as `x'' = -x` and `x(0) = 1`";
     Some(parse_statements(text)?)
-        .filter(|all| !all.is_empty())
+        .filter(|(statements, events)| statements.len() + events.len() > 0)
         .ok_or_else(|| Problem::new(&(0..0), "there are no equations", help))
 }
 

@@ -17,11 +17,14 @@ pub struct Arrangement {
     /// position, that part is its velocity.
     pub factors: Vec<Node>,
     pub varying: Vec<Node>,
-    /// A state other than a position that some force reads.
+    /// How many of the last states only events change.
+    pub discrete: usize,
+    /// A state other than those and the positions that some force reads.
     pub read_by_forces: Option<usize>,
 }
 
 pub fn arrange(graph: &mut Graph, variables: &[Variable], rates: &[Node]) -> Arrangement {
+    let moving: usize = variables.iter().map(|variable| variable.highest.primes).sum();
     let mut paired = vec![false; rates.len()];
     let mut pairs: Vec<(usize, usize, Node)> = Vec::new();
     // Second-order variables come first, so that `z' = x` cannot take `x` from its `x'`.
@@ -30,6 +33,7 @@ pub fn arrange(graph: &mut Graph, variables: &[Variable], rates: &[Node]) -> Arr
     for position in higher.into_iter().chain(first_order).map(|variable| variable.first_state) {
         if let Some((factor, velocity)) = graph.multiple_of_state(rates[position], SUM_DEPTH)
             && velocity != position
+            && velocity < moving
             && !paired[position]
             && !paired[velocity]
         {
@@ -57,10 +61,12 @@ pub fn arrange(graph: &mut Graph, variables: &[Variable], rates: &[Node]) -> Arr
     let read_by_forces =
         graph.symbols(&varying[positions..], reads::STATE).into_iter().find_map(|symbol| {
             match symbol {
-                Symbol::State(state) if places[state as usize] >= positions => Some(state as usize),
+                Symbol::State(state) if (positions..moving).contains(&places[state as usize]) => {
+                    Some(state as usize)
+                }
                 _ => None,
             }
         });
     let layout = Layout { states: rates.len(), positions, separable: read_by_forces.is_none() };
-    Arrangement { layout, places, factors, varying, read_by_forces }
+    Arrangement { layout, places, factors, varying, discrete: rates.len() - moving, read_by_forces }
 }

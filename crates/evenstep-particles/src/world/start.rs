@@ -25,10 +25,9 @@ impl World {
         let (roster, space) = (scene.roster()?, scene.space()?);
         let ((names, parameters), mut notes) = (scene.parameters()?, scene.notes(&space));
         let in_equations = |error: Error| error.part(Part::Equations);
-        let system = scene
-            .equations
-            .as_deref()
-            .map(|text| System::parse(text, &names, &Readable(&roster.outside)));
+        let system = scene.equations.as_deref().map(|text| {
+            System::parse(text, &names, &Readable(&roster.outside))?.beside_particles()
+        });
         let system = system.transpose().map_err(|problem| in_equations(problem.into()))?;
         let find = |input: &evenstep_equations::Input| {
             Signal::find(&input.name, &roster, None).map_err(|error| error.within(&input.span))

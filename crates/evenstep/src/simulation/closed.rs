@@ -8,7 +8,7 @@ use evenstep_equations::{Backend, Observer};
 
 use super::failures::{OR_STIFF, all_finite, not_finite};
 use super::pace::Pace;
-use super::{NewRows, Stepped, canonical};
+use super::{NewRows, Stepped, canonical, in_signal_order};
 use crate::error::{Error, Result};
 use crate::loops::{EquationLoop, Machine, Plant, Trace};
 use crate::model::Model;
@@ -145,13 +145,13 @@ impl Stepped for Closed {
     }
 
     fn state(&self) -> Box<dyn Iterator<Item = f64> + '_> {
-        let states = &self.places[..self.model.0.system().layout().states];
-        Box::new(states.iter().map(|&cell| self.running.machine.cell(0, cell)))
+        let state = self.running.state(0);
+        Box::new(Vec::from_iter(in_signal_order(&self.model, &state)).into_iter())
     }
 
     fn set_state(&mut self, tick: u64, state: &mut dyn Iterator<Item = f64>) {
-        let mut laid_out = vec![0.0; self.model.0.system().layout().states];
-        state.zip(&self.places).for_each(|(value, &place)| laid_out[place] = value);
+        let (system, mut laid_out) = (self.model.0.system(), self.running.state(0));
+        state.enumerate().for_each(|(signal, value)| laid_out[system.place(signal)] = value);
         self.running.set_state(tick, &laid_out);
     }
 

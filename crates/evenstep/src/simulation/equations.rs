@@ -4,7 +4,7 @@ use std::sync::{Mutex, PoisonError};
 
 use evenstep_core::Time;
 use evenstep_core::internal::{Clock, end_tick};
-use evenstep_equations::{Engine, Observer};
+use evenstep_equations::{Engine, Observer, System};
 
 use super::all_finite;
 use super::{NewRows, Stepped, canonical};
@@ -22,7 +22,7 @@ pub struct Equations {
     pub(super) engine: Engine,
     /// Locked only so that reading a definition needs no `&mut`.
     pub(super) observer: Mutex<Observer>,
-    /// The last tick known to be sound, and its state in layout order.
+    /// The last tick known to be sound, and its state in layout order with what events remember.
     pub(super) tick: u64,
     pub(super) state: Vec<f64>,
     pub(super) next_state: Vec<f64>,
@@ -46,18 +46,18 @@ impl Equations {
         let start = contents.evaluate_start(parameters, &[])?;
         let engine = contents.engine(settings, dt, std::slice::from_ref(&start))?;
         let (observer, energy) = (
-            Observer::new(system, &start, 0, &[], settings.chosen_backend()?),
+            Observer::new(system, &start, system.remembered(), &[], settings.chosen_backend()?),
             contents.find_signal("energy"),
         );
         let watched =
             contents.record.iter().copied().chain(energy.filter(|e| !contents.record.contains(e)));
-        let column = |signal| observer.column_start(system.place(signal));
+        let column = |signal| observer.column_start(observed_place(system, signal));
         Ok(Equations {
             model: model.clone(),
             engine,
             tick: 0,
-            state: start.state().to_vec(),
-            next_state: start.state().to_vec(),
+            state: system.first_state(&start),
+            next_state: system.first_state(&start),
             reached: 0,
             starts: contents.record.iter().copied().map(column).collect(),
             energy: energy.map(column),
@@ -121,14 +121,14 @@ impl Stepped for Equations {
     }
 
     fn get(&self, signal: &str) -> Result<f64> {
-        let place = self.model.0.system().place(self.model.0.signal(signal)?);
+        let place = observed_place(self.model.0.system(), self.model.0.signal(signal)?);
         let observed = || self.observe(|observer| observer.signal(place)[0]);
         Ok(canonical(self.state.get(place).copied().unwrap_or_else(observed)))
     }
 
     fn values(&self) -> Vec<f64> {
         let system = self.model.0.system();
-        let places = (0..system.signals().len()).map(|signal| system.place(signal));
+        let places = (0..system.signals().len()).map(|signal| observed_place(system, signal));
         self.observe(|observer| places.map(|place| canonical(observer.signal(place)[0])).collect())
     }
 
@@ -211,7 +211,12 @@ impl Stepped for Equations {
     }
 }
 
-/// That order is promised, unlike the layout.
+/// In the observer, what events remember stands between the states and the definitions.
+pub(super) fn observed_place(system: &System, signal: usize) -> usize {
+    system.place(signal) + if signal < system.layout().states { 0 } else { system.remembered() }
+}
+
+/// That order is promised, unlike the layout. What events remember stays last.
 pub fn in_signal_order(model: &Model, state: &[f64]) -> impl Iterator<Item = f64> {
     (0..state.len()).map(|signal| state[model.0.system().place(signal)])
 }

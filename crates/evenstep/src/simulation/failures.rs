@@ -1,6 +1,7 @@
 //! The errors of a run that cannot go on.
 
 use evenstep_core::internal::Clock;
+use evenstep_equations::{Halt, MAX_FIRINGS, Problem};
 
 use crate::error::{Error, ErrorKind};
 use crate::model::Model;
@@ -29,12 +30,46 @@ pub fn not_finite(name: &str, value: f64, clock: &Clock, tick: u64, or_else: &st
 /// For a state of equations, in layout order, that is not all finite.
 pub fn state_not_finite(model: &Model, clock: &Clock, tick: u64, state: &[f64]) -> Error {
     let value = |signal| state[model.0.system().place(signal)];
-    let signal = (0..state.len()).find(|&signal| !value(signal).is_finite()).unwrap_or_default();
+    let signal = (0..model.0.system().layout().states)
+        .find(|&signal| !value(signal).is_finite())
+        .unwrap_or_default();
     not_finite(&model.signals()[signal], value(signal), clock, tick, OR_STIFF)
 }
 
+/// For the step to `tick`, which the engine could not take.
+pub fn halted(model: &Model, clock: &Clock, tick: u64, halt: Halt) -> Error {
+    let (event, kind, what, help) = match halt {
+        Halt::Stalled(stalled) => return no_convergence(model, clock, tick, stalled.worst_state),
+        Halt::Endless(event) => (
+            event,
+            ErrorKind::NoConvergence,
+            format!("this event fired more than {MAX_FIRINGS} times"),
+            "if events trigger each other, leave a gap between their thresholds; if it is only \
+             that frequent, use a smaller step",
+        ),
+        Halt::Sliding(event) => (
+            event,
+            ErrorKind::NoConvergence,
+            "this event's bounces came to rest in a contact that moves".to_owned(),
+            "only states that stand still can be held: make the gap a state of its own, or model \
+             the contact as a stiff spring",
+        ),
+        Halt::Undecided(event) => (
+            event,
+            ErrorKind::NotFinite,
+            "this event's condition is NaN".to_owned(),
+            "check for a division by zero, a root or logarithm of a negative number, or an input \
+             that has no value yet",
+        ),
+    };
+    let message = format!("{what} in the step to tick {tick} (t = {:?})", clock.time_at(tick));
+    let span = model.0.system().event_span(event);
+    let problem = Problem { span, message, help: help.to_owned(), earlier: None };
+    model.0.in_equations(problem).of_kind(kind).at_tick(tick)
+}
+
 /// `place` is that of the worst state, in the layout.
-pub fn no_convergence(model: &Model, clock: &Clock, tick: u64, place: usize) -> Error {
+fn no_convergence(model: &Model, clock: &Clock, tick: u64, place: usize) -> Error {
     let system = model.0.system();
     let signal = (0..system.layout().states).find(|&signal| system.place(signal) == place);
     let message = format!(

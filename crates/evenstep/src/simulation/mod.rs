@@ -25,7 +25,7 @@ use crate::settings::Settings;
 use closed::Closed;
 use equations::Equations;
 pub(crate) use equations::in_signal_order;
-pub(crate) use failures::{all_finite, no_convergence, state_not_finite};
+pub(crate) use failures::{all_finite, halted, state_not_finite};
 use particles::Particles;
 
 /// About how many frames of particles are recorded, unless `every` says.

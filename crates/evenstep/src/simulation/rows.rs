@@ -3,8 +3,8 @@
 use std::sync::PoisonError;
 
 use super::Stepped;
-use super::equations::Equations;
-use super::failures::{OR_STIFF, all_finite, no_convergence, not_finite};
+use super::equations::{Equations, observed_place};
+use super::failures::{OR_STIFF, all_finite, halted, not_finite};
 use crate::error::Error;
 
 impl Equations {
@@ -37,8 +37,8 @@ impl Equations {
         let observer = self.observer.get_mut().unwrap_or_else(PoisonError::into_inner);
         let system = self.model.0.system();
         let watched = if is_recording { &self.watched[..] } else { &[] };
-        let column = |signal: usize| &observer.signal(system.place(signal))[..rows];
-        let states = (0..self.state.len())
+        let column = |signal: usize| &observer.signal(observed_place(system, signal))[..rows];
+        let states = (0..system.layout().states)
             .filter(|&state| column(state).last().is_some_and(|last| !last.is_finite()));
 
         let bad =
@@ -74,8 +74,8 @@ impl Equations {
             self.accept_row(row - 1, tick - 1);
         }
         self.rewind();
-        if let Err(stalled) = self.engine.advance(self.tick, 1) {
-            error = no_convergence(&self.model, self.clock(), tick, stalled.worst_state);
+        if let Err(halt) = self.engine.advance(self.tick, 1) {
+            error = halted(&self.model, self.clock(), tick, halt);
         }
         self.rewind();
         error
@@ -83,7 +83,7 @@ impl Equations {
 
     /// The error for a value in the observer's `row`, which is at `tick`.
     pub(super) fn not_finite(&mut self, tick: u64, row: usize, signal: usize) -> Error {
-        let place = self.model.0.system().place(signal);
+        let place = observed_place(self.model.0.system(), signal);
         let value = self.observer().signal(place)[row];
         not_finite(&self.model.signals()[signal], value, self.clock(), tick, OR_STIFF)
     }

@@ -2,14 +2,14 @@
 
 use evenstep_core::Time;
 use evenstep_core::internal::Clock;
-use evenstep_equations::{Drive, Engine, Program, Source, Start};
+use evenstep_equations::{Drive, Engine, Halt, Program, Source, Start};
 
 use super::{Machine, Plant};
 use crate::error::Result;
 use crate::loops::{Intake, Launch, LoopFile, Subject};
 use crate::model::Model;
 use crate::settings::Settings;
-use crate::simulation::{all_finite, no_convergence, state_not_finite};
+use crate::simulation::{all_finite, halted, state_not_finite};
 
 /// The kernel of a recorded step.
 const STEP: usize = 0;
@@ -30,7 +30,8 @@ pub struct EquationPlant {
     engine: Option<Engine>,
     runs: usize,
     is_checked: bool,
-    /// A state before some steps, and after.
+    states: usize,
+    /// A state before some steps, and after, with what events remember.
     before: Vec<f64>,
     after: Vec<f64>,
 }
@@ -63,8 +64,9 @@ impl EquationLoop {
         }
         let moves_in_step = |source: &Source| matches!(*source, Source::Input(input) if file.is_linear(read[input]));
         let method = contents.checked_method(settings)?;
-        let is_recorded =
-            system.can_record(method) && !system.sources(None).iter().any(moves_in_step);
+        let is_recorded = system.can_record(method)
+            && !system.has_events()
+            && !system.sources(None).iter().any(moves_in_step);
         let engine = (!is_recorded).then(|| contents.engine(settings, dt, &starts)).transpose()?;
         let slots = starts.iter().map(|start| [start.slots(), &[dt.to_f64()]].concat()).collect();
         let subject = Subject::Equations(system, is_recorded.then_some(method));
@@ -72,13 +74,14 @@ impl EquationLoop {
             Launch { model, file, settings, intakes: &intakes, parameters, slots, subject },
             is_checked,
         )?;
-        let [before, after] = [0; 2].map(|_| vec![0.0; system.layout().states]);
+        let [before, after] = [0; 2].map(|_| system.first_state(&starts[0]));
         let mut plant = EquationPlant {
             model: model.clone(),
             clock,
             engine,
             runs: starts.len(),
             is_checked,
+            states: system.layout().states,
             before,
             after,
         };
@@ -92,9 +95,19 @@ impl EquationLoop {
         self.plant.rewind(&mut self.machine.program, tick);
     }
 
+    /// The plant's states in layout order, and then what its events remember.
+    pub fn state(&self, run: usize) -> Vec<f64> {
+        let mut state = self.plant.before.clone();
+        match &self.plant.engine {
+            Some(engine) => engine.state(run, &mut state),
+            None => self.machine.program.cells.read(run, 0, &mut state),
+        }
+        state
+    }
+
     /// The plant's states in layout order, and then its inputs.
     pub fn given(&self, run: usize) -> Vec<f64> {
-        let (contents, states) = (&self.plant.model.0, self.plant.before.len());
+        let (contents, states) = (&self.plant.model.0, self.plant.states);
         let inputs =
             contents.held_read_by(contents.system()).into_iter().map(|signal| states + signal);
         (0..states).chain(inputs).map(|cell| self.machine.cell(run, cell)).collect()
@@ -102,8 +115,8 @@ impl EquationLoop {
 }
 
 impl EquationPlant {
-    /// Gives the state that Newton's method failed on, if it did.
-    fn advance(&mut self, program: &mut Program, tick: u64, count: u64) -> Option<usize> {
+    /// Says why the engine halted, if it did.
+    fn advance(&mut self, program: &mut Program, tick: u64, count: u64) -> Option<Halt> {
         let Some(engine) = &mut self.engine else {
             program.run(STEP, &self.clock, tick, count, None);
             program.cells.read(0, 0, &mut self.after);
@@ -112,13 +125,13 @@ impl EquationPlant {
         let outcome = engine.advance(tick, count);
         for run in 0..self.runs {
             engine.state(run, &mut self.after);
-            program.cells.write(run, 0, &self.after);
+            program.cells.write(run, 0, &self.after[..self.states]);
         }
-        outcome.err().map(|stalled| stalled.worst_state)
+        outcome.err()
     }
 
     fn rewind(&mut self, program: &mut Program, tick: u64) {
-        program.cells.write(0, 0, &self.before);
+        program.cells.write(0, 0, &self.before[..self.states]);
         self.engine.iter_mut().for_each(|engine| engine.set_state(0, tick, &self.before));
     }
 }
@@ -129,8 +142,11 @@ impl Plant for EquationPlant {
     }
 
     fn step(&mut self, program: &mut Program, tick: u64, count: u64) -> Result<()> {
-        program.cells.read(0, 0, &mut self.before);
-        let stalled = self.advance(program, tick, count);
+        match &self.engine {
+            Some(engine) => engine.state(0, &mut self.before),
+            None => program.cells.read(0, 0, &mut self.before),
+        }
+        let halt = self.advance(program, tick, count);
         if !self.is_checked || all_finite(&self.after) {
             return Ok(());
         }
@@ -141,8 +157,8 @@ impl Plant for EquationPlant {
                 .step(program, tick, half)
                 .and_then(|()| self.step(program, tick + half, count - half));
         }
-        Err(match stalled {
-            Some(place) => no_convergence(&self.model, &self.clock, tick + 1, place),
+        Err(match halt {
+            Some(halt) => halted(&self.model, &self.clock, tick + 1, halt),
             None => state_not_finite(&self.model, &self.clock, tick + 1, &self.after),
         })
     }

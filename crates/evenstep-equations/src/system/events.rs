@@ -1,0 +1,204 @@
+//! Events, with their conditions taken apart into comparisons and the logic that joins them.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::boundaries::{Boundaries, Motion};
+use super::declarations::Declarations;
+use super::pairs::Arrangement;
+use crate::graph::{Binary, Builder, Graph, Names, Node, Op, Plan, Symbol, Unary};
+use crate::problem::{Problem, Result};
+use crate::syntax::When;
+
+/// A step in evaluating conditions. It reads a boundary, or earlier gates.
+#[derive(Clone, Copy, Debug)]
+pub enum Gate {
+    Boundary(usize),
+    Not(usize),
+    And(usize, usize),
+    Or(usize, usize),
+}
+
+/// States are given by their places in the layout.
+#[derive(Clone, Debug)]
+pub struct Event {
+    pub span: Range<usize>,
+    /// The gate that is its condition.
+    pub gate: usize,
+    /// The states that it assigns, and where their new values start among those of all events.
+    pub targets: Vec<usize>,
+    pub first_value: usize,
+    /// What keeps its value while the event rests, and the velocities among that.
+    pub held: Vec<usize>,
+    pub stopped: Vec<usize>,
+    /// The boundaries of its condition that holding keeps the state from crossing.
+    pub barriers: Vec<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Events {
+    pub all: Vec<Event>,
+    pub gates: Vec<Gate>,
+    pub boundaries: Boundaries,
+    /// The right sides.
+    pub values: Plan,
+}
+
+/// Each event's condition and then its right sides.
+pub fn build_expressions<'a>(
+    written: &[When<'a>],
+    declarations: &Declarations<'a>,
+    builder: &mut Builder<'a>,
+) -> Result<Vec<Node>> {
+    let mut nodes = Vec::new();
+    for when in written {
+        nodes.push(builder.build(&when.condition, declarations)?);
+        for assignment in &when.assignments {
+            nodes.push(builder.build(&assignment.value, declarations)?);
+        }
+    }
+    Ok(nodes)
+}
+
+#[derive(Default)]
+struct Logic {
+    gates: Vec<Gate>,
+    comparisons: Vec<Node>,
+    gate_of: FxHashMap<Node, usize>,
+}
+
+impl Logic {
+    /// The gate of a condition, and the boundaries under it.
+    fn add(&mut self, graph: &mut Graph, condition: Node) -> (usize, Vec<usize>) {
+        let (mut parts, mut pending) = (std::collections::BTreeSet::new(), vec![condition]);
+        while let Some(node) = pending.pop() {
+            let op = graph.op(node);
+            let joins =
+                matches!(op, Op::Unary(Unary::Not, _) | Op::Binary(Binary::And | Binary::Or, ..));
+            if parts.insert(node) && joins && !graph.exhausted() {
+                graph.spend(1);
+                pending.extend(op.arguments());
+            }
+        }
+        let mut boundaries = Vec::new();
+        for node in parts {
+            let of = |part| self.gate_of.get(&part).copied().unwrap_or_default();
+            let gate = match graph.op(node) {
+                Op::Unary(Unary::Not, a) => self.push(Gate::Not(of(a))),
+                Op::Binary(Binary::And, a, b) => self.push(Gate::And(of(a), of(b))),
+                Op::Binary(Binary::Or, a, b) => self.push(Gate::Or(of(a), of(b))),
+                Op::Binary(Binary::Less | Binary::LessOrEqual, ..) => {
+                    self.comparison(node, &mut boundaries)
+                }
+                Op::Binary(Binary::Equal, a, b) => self.equality(graph, [a, b], &mut boundaries),
+                _ => {
+                    let zero = graph.number(0.0);
+                    let is_zero = self.equality(graph, [node, zero], &mut boundaries);
+                    self.push(Gate::Not(is_zero))
+                }
+            };
+            self.gate_of.insert(node, gate);
+        }
+        (self.gate_of[&condition], boundaries)
+    }
+
+    fn push(&mut self, gate: Gate) -> usize {
+        self.gates.push(gate);
+        self.gates.len() - 1
+    }
+
+    fn comparison(&mut self, node: Node, boundaries: &mut Vec<usize>) -> usize {
+        let known = self.gate_of.get(&node).copied();
+        let gate = known.unwrap_or_else(|| {
+            self.comparisons.push(node);
+            self.push(Gate::Boundary(self.comparisons.len() - 1))
+        });
+        self.gate_of.insert(node, gate);
+        if let Gate::Boundary(boundary) = self.gates[gate] {
+            boundaries.push(boundary);
+        }
+        gate
+    }
+
+    fn equality(&mut self, graph: &mut Graph, [a, b]: [Node; 2], found: &mut Vec<usize>) -> usize {
+        let [below, above] = [[a, b], [b, a]]
+            .map(|[a, b]| self.comparison(graph.binary(Binary::LessOrEqual, a, b), found));
+        self.push(Gate::And(below, above))
+    }
+}
+
+impl Events {
+    /// `nodes` are as [`build_expressions`] lists them, and `rates` are by state.
+    pub fn new(
+        written: &[When],
+        nodes: &[Node],
+        declarations: &Declarations,
+        graph: &mut Graph,
+        arrangement: &Arrangement,
+        rates: &[Node],
+    ) -> Result<Events> {
+        let (positions, places) = (arrangement.layout.positions, &arrangement.places);
+        let motion = Motion { rates: &rates[..rates.len() - declarations.discrete.len()], places };
+        let (mut logic, mut all, mut values) = (Logic::default(), Vec::new(), Vec::new());
+        let mut conditions = Vec::new();
+        for when in written {
+            let own = &nodes[all.len() + values.len()..][..=when.assignments.len()];
+            let (gate, barriers) = logic.add(graph, own[0]);
+            graph.check_size(&when.span)?;
+            let states = when.assignments.iter().filter_map(|assignment| {
+                match declarations.symbol(assignment.target) {
+                    Some(Symbol::State(state)) => Some(state as usize),
+                    _ => None,
+                }
+            });
+            let targets: Vec<usize> = states.map(|state| places[state]).collect();
+            let is_velocity = |place: &usize| (positions..2 * positions).contains(place);
+            let stopped: Vec<usize> = targets.iter().copied().filter(is_velocity).collect();
+            let held = targets.iter().copied().chain(stopped.iter().map(|v| v - positions));
+            let (span, held, first_value) = (when.span.clone(), held.collect(), values.len());
+            all.push(Event { span, gate, targets, first_value, held, stopped, barriers });
+            conditions.push(own[0]);
+            values.extend(&own[1..]);
+        }
+        let mut boundaries = Boundaries::new(graph, &logic.comparisons, &motion);
+        for (event, condition) in all.iter_mut().zip(conditions) {
+            graph.check_size(&event.span)?;
+            let moves = event.barriers.iter().any(|&boundary| boundaries.moves(boundary));
+            if moves && !can_last(graph.op(condition)) {
+                let message = "this condition changes only for an instant, which no step can find";
+                let help = "say which way it is crossed, with `<` or `>`";
+                return Err(Problem::new(&event.span, message, help));
+            }
+            let is_held = |place| event.held.contains(place);
+            event.barriers.retain(|&boundary| boundaries.reads[boundary].iter().any(is_held));
+        }
+        boundaries.plan_contacts(graph, &motion, all.iter().flat_map(|event| &event.barriers));
+        Ok(Events { all, gates: logic.gates, boundaries, values: graph.plan(values) })
+    }
+
+    /// Evaluates every gate, given which side of each boundary the state is on.
+    pub fn decide(&self, gates: &mut [bool], holds: impl Fn(usize) -> bool) {
+        for (index, &gate) in self.gates.iter().enumerate() {
+            gates[index] = match gate {
+                Gate::Boundary(boundary) => holds(boundary),
+                Gate::Not(a) => !gates[a],
+                Gate::And(a, b) => gates[a] && gates[b],
+                Gate::Or(a, b) => gates[a] || gates[b],
+            };
+        }
+    }
+
+    /// The first event whose condition has this boundary, which is the one that added its gate.
+    pub fn owner(&self, boundary: usize) -> usize {
+        let is_it = |gate: &Gate| matches!(*gate, Gate::Boundary(other) if other == boundary);
+        let gate = self.gates.iter().position(is_it).unwrap_or_default();
+        self.all.iter().position(|event| event.gate >= gate).unwrap_or_default()
+    }
+}
+
+/// Whether a condition is more than one test of equality, which moving values pass through.
+fn can_last(condition: Op) -> bool {
+    use Binary::{And, Less, LessOrEqual, Or};
+    matches!(condition, Op::Unary(Unary::Not, _) | Op::Binary(And | Or | Less | LessOrEqual, ..))
+}

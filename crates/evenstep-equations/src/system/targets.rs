@@ -1,0 +1,84 @@
+//! The names that events assign, and the states that only they change.
+
+use rustc_hash::FxHashSet;
+
+use super::declarations::Declarations;
+use crate::graph::{Names, Symbol};
+use crate::problem::{Problem, Result};
+use crate::syntax::{Assignment, Primed, Statement, TermKind, When, check_name, names};
+
+impl<'a> Declarations<'a> {
+    /// Makes a state of each name that events assign and that has no equation.
+    pub(super) fn find_discrete(
+        &mut self,
+        statements: &[Statement<'a>],
+        events: &[When<'a>],
+    ) -> Result<()> {
+        let defined = |statement: &Statement<'a>| match statement.subject()? {
+            TermKind::Name(name) => Some(name),
+            _ => None,
+        };
+        let defined: FxHashSet<Primed> = statements.iter().filter_map(defined).collect();
+        for event in events {
+            let mut assigned = FxHashSet::default();
+            for assignment @ Assignment { target, span, .. } in &event.assignments {
+                if !assigned.insert(target) {
+                    let message = format!("this event assigns `{target}` twice");
+                    let help = "keep one; all its right sides read the values from before it";
+                    return Err(Problem::new(span, message, help));
+                }
+                self.declare_target(assignment, defined.contains(target))?;
+            }
+            for (name, span) in names(event.terms()).filter(|entry| entry.0.primes > 0) {
+                if self.variable(name.name).is_none_or(|known| known.highest.primes < name.primes) {
+                    let help = format!("add an equation for `{name}`, or remove a prime");
+                    return Err(Problem::new(span, format!("no equation gives `{name}`"), help));
+                }
+            }
+        }
+        self.initial_values.resize(self.states.len(), None);
+        Ok(())
+    }
+
+    fn declare_target(&mut self, assignment: &Assignment<'a>, is_defined: bool) -> Result<()> {
+        let Assignment { target, span, .. } = assignment;
+        let refuse = |what: &str, help: &str| {
+            let message = format!("`{target}` is {what}, so an event cannot assign it");
+            Err(Problem::new(span, message, help))
+        };
+        let instead = "assign a new name instead, and give that its first value like `n(0) = 1`";
+        match self.variable(target.name).map(|variable| variable.highest) {
+            Some(highest) if target.primes < highest.primes => return Ok(()),
+            Some(highest) => {
+                let help = format!(
+                    "the equation gives `{highest}`; to switch it, have it read a name that the \
+                     event assigns"
+                );
+                return refuse("not a state", &help);
+            }
+            None if target.primes > 0 => {
+                return refuse("not a state", &format!("add an equation for `{target}'`"));
+            }
+            None => {}
+        }
+        match self.symbol(*target) {
+            Some(Symbol::State(_)) => Ok(()),
+            Some(Symbol::Parameter(_)) => refuse("a parameter", instead),
+            _ if self.externals.contains(target.name) => {
+                refuse("given by an input or a block", instead)
+            }
+            _ if check_name(target.name).is_err() => {
+                refuse("built in, or a part of something else", instead)
+            }
+            _ if is_defined => {
+                let help = format!("write `{target}(0) = …` in place of its definition");
+                refuse("a definition", &help)
+            }
+            _ => {
+                self.discrete.insert(target.name, self.states.len());
+                self.states.push(*target);
+                Ok(())
+            }
+        }
+    }
+}
