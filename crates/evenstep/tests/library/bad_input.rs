@@ -69,7 +69,6 @@ fn faults_in_equations() {
         ("§x*x'' = 1", &["mass", "zero"]),
         ("x'' + y'' = 1\n§2*x'' + 2*y'' = 0", &["singular"]),
         ("0.1*x'' + 0.7*y'' = 1\n§0.3*x'' + 2.1*y'' = 0", &["singular"]),
-        ("x' = 1\n§when x > 1: x = 0", &["`when`"]),
     ] {
         let text = model_text("m = 1\nstiffness = 4", equations);
         assert_refused(&text, words);

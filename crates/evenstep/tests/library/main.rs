@@ -4,6 +4,7 @@ mod bad_input;
 mod blocks;
 mod cases;
 mod checkpoints;
+mod events;
 mod filters;
 mod inputs;
 mod language;
