@@ -18,6 +18,7 @@ macro_rules! examples {
 const EXAMPLES: &[(&str, &str)] = examples![
     "spring",
     "fall",
+    "bouncing-ball",
     "kepler",
     "double-pendulum",
     "henon-heiles",

@@ -9,6 +9,7 @@ use crate::Folder;
 const HASHES: &[(&str, &str)] = &[
     ("spring", "abc10663b98d19b2"),
     ("fall", "ad01efe5e576982b"),
+    ("bouncing-ball", "5b41711c34640c41"),
     ("kepler", "719d3d3c29fe7c9c"),
     ("double-pendulum", "d03891a169388dc2"),
     ("henon-heiles", "00fcff57e9fd23ee"),
@@ -85,6 +86,8 @@ fn every_example_does_what_its_comment_says() {
     for (name, pointer, expected, tolerance) in [
         // 98·(1 − e⁻⁶).
         ("fall", "/final/x'", 97.75708228669, 1e-9),
+        // 9·√(2/9.81).
+        ("bouncing-ball", "/final/last_bounce", 4.0637127689, 1e-6),
         ("kepler", "/energy/min", -0.5, 1e-8),
         ("kepler", "/final/angular_momentum", 0.8, 1e-13),
         // g·(1 − cos 10°).

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use super::System;
 use super::boundaries::{Boundaries, Motion};
 use super::declarations::Declarations;
 use super::pairs::Arrangement;
@@ -194,6 +195,25 @@ impl Events {
         let is_it = |gate: &Gate| matches!(*gate, Gate::Boundary(other) if other == boundary);
         let gate = self.gates.iter().position(is_it).unwrap_or_default();
         self.all.iter().position(|event| event.gate >= gate).unwrap_or_default()
+    }
+}
+
+impl System {
+    pub fn has_events(&self) -> bool {
+        !self.events.all.is_empty()
+    }
+
+    /// Where an event's condition is written.
+    pub fn event_span(&self, event: usize) -> Range<usize> {
+        self.events.all[event].span.clone()
+    }
+
+    /// Refuses what equations beside particles cannot have.
+    pub fn beside_particles(self) -> Result<System> {
+        let Some(event) = self.events.all.first() else { return Ok(self) };
+        let help =
+            "particles bounce off [[obstacles]], and `if(condition, a, b)` can switch a force";
+        Err(Problem::new(&event.span, "`when` cannot be used beside particles", help))
     }
 }
 

@@ -195,23 +195,6 @@ impl System {
         separable && positions > 0 && states == 2 * positions + self.arrangement.discrete
     }
 
-    pub fn has_events(&self) -> bool {
-        !self.events.all.is_empty()
-    }
-
-    /// Where an event's condition is written.
-    pub fn event_span(&self, event: usize) -> Range<usize> {
-        self.events.all[event].span.clone()
-    }
-
-    /// Refuses what equations beside particles cannot have.
-    pub fn beside_particles(self) -> Result<System> {
-        let Some(event) = self.events.all.first() else { return Ok(self) };
-        let help =
-            "particles bounce off [[obstacles]], and `if(condition, a, b)` can switch a force";
-        Err(Problem::new(&event.span, "`when` cannot be used beside particles", help))
-    }
-
     /// Where a signal stands in a row, which holds the states in layout order and then the
     /// definitions.
     pub fn place(&self, signal: usize) -> usize {

@@ -125,8 +125,8 @@ fn inputs_and_blocks_make_conditions_true() {
 
 #[test]
 fn a_condition_follows_a_linear_input_within_the_step() {
-    let text =
-        model_text("", "when u > 0.37: at = t") + "[inputs.u]\nfile = 'u.csv'\ninterpolation = 'linear'";
+    let text = model_text("", "when u > 0.37: at = t")
+        + "[inputs.u]\nfile = 'u.csv'\ninterpolation = 'linear'";
     let (model, _folder) = crate::with_files(&text, &[("u.csv", "t,u\n0,0\n1,1\n")]);
     assert_near(after(&model.unwrap(), &at_rate(4), 3).get("at").unwrap(), 0.37, 1e-15);
 }

@@ -41,6 +41,12 @@ impl<R: Real> Reading<R> {
     }
 }
 
+impl Reading<f64> {
+    pub fn is_nearing(self) -> bool {
+        self.side() * self.slope < 0.0
+    }
+}
+
 /// A moment within a step.
 #[derive(Clone, Debug, Default)]
 pub struct Point {

@@ -47,7 +47,7 @@ impl Stepper {
             if self.has_changed(TRIAL) {
                 self.points.swap(TRIAL, AFTER);
                 late = trial;
-            } else if trial.1.side() * trial.1.slope < 0.0 {
+            } else if trial.1.is_nearing() {
                 early = trial;
             } else {
                 late = trial;
@@ -63,7 +63,9 @@ impl Stepper {
             let (before, after) = (&self.points[BEFORE], &self.points[AFTER]);
             let Some(middle) = self.between(before.offset, after.offset) else { return };
             let width = after.offset - before.offset;
-            let guess = before.first_crossed(after).map(|boundary| {
+            // Just after leaving a boundary, a guess would land in its rounding and cross it again.
+            let is_nearing = |&boundary: &usize| before.reading(boundary).is_nearing();
+            let guess = before.first_crossed(after).filter(is_nearing).map(|boundary| {
                 let early = weights[0] * before.reading(boundary).gap;
                 before.offset + width * early / (early - weights[1] * after.reading(boundary).gap)
             });

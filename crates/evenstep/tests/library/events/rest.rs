@@ -57,6 +57,25 @@ fn a_resting_ball_rolls_off_its_table_and_can_be_kicked() {
 }
 
 #[test]
+fn rounding_at_a_curved_or_moving_wall_lets_nothing_through() {
+    // Chords of 0.28 at a speed of 1, several to a step.
+    let billiard = "x'' = 0\ny'' = 0\nx(0) = 0.99\ny'(0) = 1\nout = (x*x' + y*y')/(x^2 + y^2)\n\
+                    when x^2 + y^2 > 1: x' = x' - 2*out*x, y' = y' - 2*out*y, n = n + 1";
+    let chord = 2.0 * (1.0 - 0.99f64 * 0.99).sqrt();
+    let bounces = after(&model("", billiard), &at_rate(1), 500).get("n").unwrap();
+    assert_eq!(bounces, (500.0 / chord).round());
+
+    let table = "h'' = -10\nh(0) = 1\ngap = h - 0.01*sin(5*t)\n\
+                 when gap < 0: h' = 1.5*0.05*cos(5*t) - 0.5*h'";
+    for rate in RATES {
+        let mut simulation = after(&model("", table), &at_rate(rate), 0);
+        let error = simulation.step(2 * rate).unwrap_err();
+        assert!(error.message().contains("contact that moves"), "{error}");
+        assert!(simulation.get("gap").unwrap() >= 0.0);
+    }
+}
+
+#[test]
 fn a_tank_stays_empty_until_it_is_filled() {
     let tank = model("", "level' = t - 2\nlevel(0) = 1\nwhen level < 0: level = 0");
     for method in [Method::Rk4, Method::Radau3] {
