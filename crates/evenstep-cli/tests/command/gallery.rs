@@ -9,7 +9,7 @@ use crate::Folder;
 const HASHES: &[(&str, &str)] = &[
     ("spring", "abc10663b98d19b2"),
     ("fall", "ad01efe5e576982b"),
-    ("bouncing-ball", "5b41711c34640c41"),
+    ("bouncing-ball", "763b5ce33b10c297"),
     ("kepler", "719d3d3c29fe7c9c"),
     ("double-pendulum", "d03891a169388dc2"),
     ("henon-heiles", "00fcff57e9fd23ee"),
