@@ -5,6 +5,7 @@ mod blocks;
 mod cases;
 mod checkpoints;
 mod contacts;
+mod events;
 mod filters;
 mod fluids;
 mod inputs;

@@ -1,6 +1,8 @@
 //! A stepping loop in Rust that calls a kernel for the rates: for implicit methods, and for
 //! models so large that a whole step of them would not fit the instruction cache.
 
+mod holding;
+
 use evenstep_core::internal::{self, Clock, Explicit, Implicit, Linearisation, vectorised};
 
 use super::formulas::Formulas;
@@ -26,6 +28,8 @@ struct Rates {
     drives: Vec<Drive>,
     /// A state and then the inputs. Empty where there are no inputs.
     given: Vec<f64>,
+    /// The state whose rate each entry of the Jacobian is a slope of.
+    rows: Vec<usize>,
 }
 
 /// What the formulas read.
@@ -84,10 +88,10 @@ impl Driven {
     pub fn new(setup: &Setup) -> Result<Driven, EngineError> {
         let &Setup { system, method, backend, ref slots } = setup;
         let layout = system.layout();
-        let (method, formulas, outputs) = match Explicit::new(method, layout, 0.0) {
+        let (method, formulas, outputs, rows) = match Explicit::new(method, layout, 0.0) {
             Some(explicit) => {
                 let forces = Formulas::new(system, &system.graph, &system.forces, backend, slots);
-                (Loop::Explicit(explicit), forces, 0)
+                (Loop::Explicit(explicit), forces, 0, Vec::new())
             }
             None => linearised(setup)?,
         };
@@ -102,6 +106,7 @@ impl Driven {
             run: 0,
             drives: vec![Drive::held(vec![0.0; inputs]); slots.len()],
             given: vec![0.0; if inputs > 0 { layout.states + inputs } else { 0 }],
+            rows,
         };
         Ok(Driven { method, rates, states: vec![vec![0.0; layout.states]; slots.len()] })
     }
@@ -167,8 +172,9 @@ impl Driven {
     }
 }
 
-/// Newton's method, and the kernel of the rates, their rounding and their exact Jacobian.
-fn linearised(setup: &Setup) -> Result<(Loop, Formulas, usize), EngineError> {
+/// Newton's method, and the kernel of the rates, their rounding and their exact Jacobian;
+/// then how many outputs that has, and the rows of the Jacobian's entries.
+fn linearised(setup: &Setup) -> Result<(Loop, Formulas, usize, Vec<usize>), EngineError> {
     let system = setup.system;
     let mut graph = system.graph.clone();
     let parts = system.arrangement.factors.iter().zip(&system.arrangement.varying);
@@ -189,10 +195,11 @@ fn linearised(setup: &Setup) -> Result<(Loop, Formulas, usize), EngineError> {
     if graph.exhausted() {
         return Err(EngineError::TooLargeForNewton);
     }
+    let rows = pattern.iter().map(|entry| entry.0).collect();
     let method = Implicit::new(setup.method, system.layout(), pattern, divisors.len());
     roots.extend(divisors);
     let method = method.or(Err(EngineError::TooLargeForNewton))?;
     let outputs = roots.len();
     let formulas = Formulas::new(system, &graph, &graph.plan(roots), setup.backend, &setup.slots);
-    Ok((Loop::Implicit(method), formulas, outputs))
+    Ok((Loop::Implicit(method), formulas, outputs, rows))
 }
