@@ -48,7 +48,7 @@ impl Solver {
         self.packer.clear(bodies.trial.len());
         self.batches.clear();
         self.places.clear();
-        for &Contact { pair, normal, room, size, impulse } in contacts {
+        for &Contact { pair, normal, room, size, impulse, .. } in contacts {
             let ends = pair.map(|id| id.min(still));
             let (index, lane) = self.packer.place(ends, &bodies.trial);
             if index == self.batches.len() {
