@@ -58,7 +58,12 @@ def run_lammps(folder: Path, state: Array, stiffness: float) -> tuple[float, Arr
         write_dump all custom settled.txt x y z modify format float %.12g
     """
     said = subprocess.run(
-        ["lmp", "-log", "none"], input=script, cwd=folder, check=True, capture_output=True, text=True
+        ["lmp", "-log", "none"],
+        input=script,
+        cwd=folder,
+        check=True,
+        capture_output=True,
+        text=True,
     ).stdout
     loop = float(re.findall(r"Loop time of (\S+)", said)[0])
     return loop, np.loadtxt(folder / "settled.txt", skiprows=9)
@@ -91,7 +96,9 @@ def growth(_: Path) -> str:
         sizes = [peak_megabytes(small), peak_megabytes(large)]
         time, size = (10 / ratio * after / before for before, after in (times, sizes))
         each = 1e9 * times[0] / output_of(*small)["steps"]
-        lines.append(f"\n  {name}: {time:.1f} and {size:.1f} times, to {sizes[1]:.0f} MB; from {each / 1e6:.1f} ms a step")
+        lines.append(
+            f"\n  {name}: {time:.1f} and {size:.1f} times, to {sizes[1]:.0f} MB; from {each / 1e6:.1f} ms a step"
+        )
     return "time (at most 13) and memory (at most 11)" + "".join(lines)
 
 

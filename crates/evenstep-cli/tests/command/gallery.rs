@@ -100,6 +100,14 @@ fn every_example_does_what_its_comment_says() {
         // The virial theorem gives 3π/64, and 5,000 stars a few percent of noise.
         ("cluster", "/final/kinetic", 0.1473, 0.005),
         ("melt", "/energy/initial", 4000.0 * -6.7733681 + 1.5 * 1.44 * 3999.0, 1e-3),
+        // The last ball rises as high as the first began.
+        ("cradle", "/metrics/highest", -0.4, 1e-3),
+        // The chain had 0.1·9.81·5.5 J to fall.
+        ("chain", "/energy/min", 0.0, 0.005 * 5.3955),
+        ("pile", "/final/kinetic", 0.0, 1e-3),
+        // Equipartition at a temperature of 1, less the motion of the whole.
+        ("gas", "/final/kinetic", 1.5 * 999.0, 1e-6),
+        ("drape", "/final/kinetic", 0.0, 1e-3),
         // 0.3 kg, hanging straight down, has its centre half a metre below the pins.
         ("cloth", "/final/potential", -0.3 * 9.81 * 0.5, 0.05),
         // 0.2·cos 6.

@@ -141,7 +141,8 @@ fn cloth_drapes_over_a_sphere_at_sixty_hertz_without_stretching() {
         scene.obstacle(Obstacle::sphere([0.0; 3], 0.3)).contacts(Contacts::new().friction(0.5));
     for (scene, rate, stretch) in [
         (scene.clone().rods(Rods::along(&["cloth"]).compliance(0.0)), 60, 0.01),
-        (scene.force(Springs::new(200.0).damping(0.02)), 2400, 0.05),
+        // Friction can hold the strain of the landing: 1 m/s over the wave speed of 39 m/s, and its echo.
+        (scene.force(Springs::new(800.0).damping(0.04)), 4800, 0.05),
     ] {
         let mut world = at_rate(scene, rate);
         world.step(5 * rate as u64).unwrap();

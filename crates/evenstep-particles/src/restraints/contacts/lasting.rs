@@ -13,8 +13,9 @@ const MARGIN: f64 = 0.1;
 /// As parts of a radius: an overlap that makes a crowd, and the most that one step pushes apart.
 const DEEP: f64 = 1e-3;
 const RECOVERY: f64 = 0.5;
-/// The overlap that is left alone under a load.
+/// The overlap and the gap that are left alone under a load.
 const SLOP: f64 = 5e-3;
+const BRIDGED: f64 = 1e-2;
 /// The gaps that count as closed, in a crowd and outside one.
 const CLOSED_IN_CROWD: f64 = 1e-3;
 pub const CLOSED: f64 = 1e-9;
@@ -139,7 +140,7 @@ impl Collider {
                 && contact.pair.iter().any(|&id| self.bears_load.get(id as usize) == Some(&true));
             let overlap =
                 if is_borne && bodies.particle(contact.pair[1]).is_some() { SLOP } else { 0.0 };
-            let opening = if is_borne && load.is_some() { CLOSED_IN_CROWD } else { 0.0 };
+            let opening = if is_borne && load.is_some() { BRIDGED } else { 0.0 };
             contact.room = if gap > opening * contact.size { gap / h } else { 0.0 };
             contact.mending =
                 (gap + overlap * contact.size).clamp(-RECOVERY * contact.size, 0.0) / h;

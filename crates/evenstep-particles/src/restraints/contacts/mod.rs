@@ -181,7 +181,10 @@ impl Collider {
         self.impulses.clear();
         for contact in &mut self.contacts {
             self.impulses.push(std::mem::take(&mut contact.impulse));
-            contact.room += contact.mending;
+            // What the first solve left undone is not put right here, where friction would have no say.
+            let [first, second] =
+                contact.pair.map(|id| bodies.trial[(id as usize).min(bodies.count())].value);
+            contact.room = contact.room.max((second - first).dot(contact.normal)) + contact.mending;
         }
         let residual = self.solve(isa, bodies, 0.0, turn, between)?.max(residual);
         self.contacts
