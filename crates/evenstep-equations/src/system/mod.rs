@@ -1,6 +1,7 @@
 //! Equations, checked and solved: states, their rates, and the definitions that they give.
 
 mod boundaries;
+mod build;
 mod declarations;
 mod events;
 mod pairs;
@@ -8,17 +9,11 @@ mod solve;
 mod start;
 mod targets;
 
-use std::ops::Range;
-
 use evenstep_core::internal::{Layout, Real};
 
-use crate::formula::ParameterNames;
-use crate::graph::{Builder, Graph, Node, Op, Plan, Symbol, reads};
-use crate::inputs::{Externals, Input, Inputs};
-use crate::ordering::dependency_order;
-use crate::problem::{Problem, Result, describe_cycle};
-use crate::syntax::{Statement, TermKind, When, names, parse_statements};
-use declarations::Declarations;
+use crate::graph::{Graph, Op, Plan, Symbol, reads};
+use crate::inputs::{Input, Inputs};
+pub(crate) use build::parse_some_statements;
 pub use events::Events;
 use pairs::Arrangement;
 pub use start::Start;
@@ -48,110 +43,6 @@ pub struct System {
 }
 
 impl System {
-    pub fn parse(
-        text: &str,
-        parameters: &ParameterNames,
-        externals: &dyn Externals,
-    ) -> Result<System> {
-        let (statements, events) = parse_something(text)?;
-        System::build(&statements, &events, parameters, externals, &[])
-    }
-
-    /// Equations inside a block, whose own names hide parameters and outside signals.
-    pub fn parse_nested(
-        text: &str,
-        parameters: &ParameterNames,
-        externals: &dyn Externals,
-    ) -> Result<System> {
-        let statements = parse_some_statements(text)?;
-        let primed = names(statements.iter().flat_map(Statement::terms))
-            .map(|entry| entry.0)
-            .filter(|name| name.primes > 0);
-        // `u = m*x''` is the equation of `x`, where `u` comes from outside.
-        let defined = statements.iter().filter_map(|statement| match statement.subject()? {
-            TermKind::Name(name) if names(&statement.right).all(|read| read.0.primes < 2) => {
-                Some(name)
-            }
-            _ => None,
-        });
-        let own: Vec<&str> = primed.chain(defined).map(|name| name.name).collect();
-        System::build(&statements, &[], &parameters.without(&own), externals, &own)
-    }
-
-    /// No equations, for a model of inputs and blocks alone.
-    pub fn empty(parameters: &ParameterNames) -> Result<System> {
-        System::build(&[], &[], parameters, crate::NO_EXTERNALS, &[])
-    }
-
-    fn build(
-        statements: &[Statement],
-        events: &[When],
-        parameters: &ParameterNames,
-        externals: &dyn Externals,
-        own: &[&str],
-    ) -> Result<System> {
-        let mut declarations = Declarations::new(statements, events, parameters, externals, own)?;
-        let mut builder = Builder::default();
-        for statement in statements {
-            builder.announce(&statement.left, &declarations)?;
-            builder.announce(&statement.right, &declarations)?;
-        }
-        for event in events {
-            builder.announce(&event.condition, &declarations)?;
-            for assignment in &event.assignments {
-                builder.announce(&assignment.value, &declarations)?;
-            }
-        }
-        let definitions = build_definitions(&mut declarations, &mut builder)?;
-        let (highest, mut divisors) = solve::highest_derivatives(&declarations, &mut builder)?;
-        let (initial, initial_spans) = build_initial_values(&declarations, &mut builder)?;
-        let of_events = events::build_expressions(events, &declarations, &mut builder)?;
-
-        let mut graph = builder.graph;
-        let mut rates = Vec::new();
-        for (variable, &highest) in declarations.variables.iter().zip(&highest) {
-            let above = variable.first_state + 1..variable.first_state + variable.highest.primes;
-            rates.extend(above.map(|state| graph.symbol(Symbol::State(state as u32))));
-            rates.push(highest);
-        }
-        rates.resize_with(declarations.states.len(), || graph.number(0.0));
-        let pivots = divisors.iter().map(|divisor| divisor.node).collect();
-        let mut groups = [rates, definitions, initial, pivots, of_events];
-        let solved = graph.substitute(&groups.concat(), |symbol| match symbol {
-            Symbol::Highest(variable) => Some(highest[variable as usize]),
-            _ => None,
-        });
-        // The equations were solved in dependency order, so no cycle is left.
-        groups
-            .iter_mut()
-            .flatten()
-            .zip(solved.unwrap_or_default())
-            .for_each(|(old, new)| *old = new);
-        let [rates, definitions, initial, pivots, of_events] = groups;
-        divisors.iter_mut().zip(pivots).for_each(|(divisor, node)| divisor.node = node);
-
-        let state_names = declarations.states.iter().map(ToString::to_string);
-        let definition_names = declarations.definitions.iter().map(|entry| entry.0.to_owned());
-        let signals: Vec<String> = state_names.chain(definition_names).collect();
-        let arrangement = pairs::arrange(&mut graph, &declarations.variables, &rates);
-        let start = StartPlan::new(&mut graph, &signals, &initial, initial_spans, divisors)?;
-        let events =
-            Events::new(events, &of_events, &declarations, &mut graph, &arrangement, &rates)?;
-        graph.check_size(statements.last().map_or(&(0..0), |last| &last.span))?;
-        Ok(System {
-            factors: graph.plan(arrangement.factors.clone()),
-            forces: graph.plan(arrangement.varying[arrangement.layout.positions..].to_vec()),
-            definitions: graph.plan(definitions),
-            parameters: parameters.all().len(),
-            graph,
-            signals,
-            arrangement,
-            events,
-            start,
-            inputs: declarations.inputs,
-        })
-    }
-
     /// The states in the order of their equations, then the definitions as they are written.
     pub fn signals(&self) -> &[String] {
         &self.signals
@@ -237,57 +128,4 @@ impl System {
             Symbol::Highest(_) => unreachable!("the equations are solved for these"),
         })
     }
-}
-
-/// For the equations of a block, which has no events.
-pub(crate) fn parse_some_statements(text: &str) -> Result<Vec<Statement<'_>>> {
-    let (statements, events) = parse_something(text)?;
-    let Some(event) = events.first() else { return Ok(statements) };
-    let help = "only [system] has events; here `if(condition, a, b)` can switch a value";
-    Err(Problem::new(&event.span, "`when` cannot be used in a block or a filter", help))
-}
-
-fn parse_something(text: &str) -> Result<(Vec<Statement<'_>>, Vec<When<'_>>)> {
-    let help = "write one a line, such as `x'' = -x` and `x(0) = 1`";
-    Some(parse_statements(text)?)
-        .filter(|(statements, events)| statements.len() + events.len() > 0)
-        .ok_or_else(|| Problem::new(&(0..0), "there are no equations", help))
-}
-
-fn build_definitions<'a>(
-    declarations: &mut Declarations<'a>,
-    builder: &mut Builder<'a>,
-) -> Result<Vec<Node>> {
-    let definitions = declarations.definitions.clone();
-    let number = |name: &str| declarations.definition_numbers.get(name).copied();
-    let needs: Vec<Vec<usize>> = (definitions.iter())
-        .map(|(_, statement)| {
-            names(&statement.right).filter_map(|entry| number(entry.0.name)).collect()
-        })
-        .collect();
-    let order = dependency_order(&needs).map_err(|cycle| {
-        let message =
-            format!("circular definition: {}", describe_cycle(&cycle, |i| definitions[i].0));
-        let help = "solve for one of them by hand, or make one a state with an equation of its own";
-        Problem::new(&definitions[cycle[0]].1.span, message, help)
-    })?;
-    for index in order {
-        let (name, statement) = definitions[index];
-        let node = builder.build(&statement.right, declarations)?;
-        declarations.defined[index] = Some(builder.define(name, index, node));
-    }
-    Ok(declarations.defined.iter().flatten().copied().collect())
-}
-
-fn build_initial_values<'a>(
-    declarations: &Declarations<'a>,
-    builder: &mut Builder<'a>,
-) -> Result<(Vec<Node>, Vec<Range<usize>>)> {
-    let built = declarations.initial_values.iter().map(|statement| match statement {
-        Some(statement) => {
-            Ok((builder.build(&statement.right, declarations)?, statement.span.clone()))
-        }
-        None => Ok((builder.graph.number(0.0), 0..0)),
-    });
-    built.collect()
 }

@@ -104,6 +104,10 @@ pub trait Whole: Simd {
     /// A bit for each lane in which `a` is less than `b`.
     fn less(self, a: Self::Raw, b: Self::Raw) -> u8;
 
+    /// Asks for a value that will soon be read to be brought into the cache.
+    #[inline(always)]
+    fn prefetch<T>(self, _: &T) {}
+
     /// The parts that hold the first `count` lanes.
     #[inline(always)]
     fn parts_of(self, count: usize) -> impl Iterator<Item = Self::Part> {

@@ -1,8 +1,9 @@
 //! Eight lanes as two AVX2 registers, or one of AVX-512.
 
-use std::arch::x86_64::{__m128d, __m256d, __m512d, _CMP_LT_OQ};
+use std::arch::x86_64::{__m128d, __m256d, __m512d, _CMP_LT_OQ, _MM_HINT_T0};
 
 use pulp::cast;
+use pulp::core_arch::x86::Sse;
 use pulp::x86::{V3, V4};
 
 use super::{LANES, Lanes, PointTable, ROOT_SEED, Simd, Whole};
@@ -47,6 +48,16 @@ impl Half {
 #[inline(always)]
 fn two(table: &PointTable, offset: u16, first: usize) -> __m128d {
     cast(table[usize::from(offset) + first..][..2].as_chunks::<2>().0[0])
+}
+
+#[inline(always)]
+fn prefetch<T>(sse: Sse, value: &T) {
+    const CACHE_LINE: usize = 64;
+    for offset in (0..size_of::<T>()).step_by(CACHE_LINE) {
+        sse._mm_prefetch::<_MM_HINT_T0>(
+            std::ptr::from_ref(value).cast::<i8>().wrapping_add(offset),
+        );
+    }
 }
 
 impl Simd for Half {
@@ -157,6 +168,11 @@ impl Whole for V3 {
     type Part = Half;
 
     #[inline(always)]
+    fn prefetch<T>(self, value: &T) {
+        prefetch(self.sse, value);
+    }
+
+    #[inline(always)]
     fn parts(self) -> impl Iterator<Item = Half> {
         (0..2).map(move |index| Half { set: self, is_high: index == 1 })
     }
@@ -221,6 +237,11 @@ fn joined(V4 { avx512f, .. }: V4, [low, high]: [__m256d; 2]) -> __m512d {
 
 impl Whole for V4 {
     type Part = V4;
+
+    #[inline(always)]
+    fn prefetch<T>(self, value: &T) {
+        prefetch(self.sse, value);
+    }
 
     #[inline(always)]
     fn parts(self) -> impl Iterator<Item = V4> {

@@ -198,7 +198,7 @@ impl Collider {
         let turns = pair.map(|id| self.flight.turns(id));
         let is_collapsing = self.restitution < 1.0 && turns.iter().any(|&turns| turns >= COLLAPSE);
         let mut bounces =
-            !bodies.is_crowd(pair) && !(turns == [0; 2] && self.lasting(pair).is_some());
+            !(bodies.is_crowd(pair) || (turns == [0; 2] && self.lasting(pair).is_some()));
         if bounces {
             let velocity = paths[0].velocity - paths[1].velocity;
             let (change, rebound) = self.impact(velocity, normal);

@@ -10,6 +10,9 @@ use super::lasting::Contact;
 use crate::simd::{Isa, LANES, Lanes, Triple, Whole, with_simd};
 use crate::vector::Vec3;
 
+/// How many batches are fetched ahead. A large pile's do not fit the cache.
+const AHEAD: usize = 6;
+
 #[derive(Clone, Debug)]
 #[repr(align(64))]
 struct Batch {
@@ -109,7 +112,10 @@ fn pass<S: Whole, const RUBS: bool>(
     let (zero, none) = (simd.splat(0.0), simd.splat3([0.0; 3]));
     let mut worst = zero;
     for index in 0..batches.len() {
-        let batch = &mut batches[if backwards { batches.len() - 1 - index } else { index }];
+        let last = batches.len() - 1;
+        let place = |index: usize| if backwards { last - index } else { index };
+        simd.prefetch(&batches[place(last.min(index + AHEAD))]);
+        let batch = &mut batches[place(index)];
         let (velocity, normal, mass) = (
             batch.ends.difference(simd, bodies),
             simd.load3(&batch.normal),
