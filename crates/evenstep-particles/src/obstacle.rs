@@ -128,14 +128,48 @@ impl Obstacle {
 }
 
 impl Solid {
-    /// The image of a point that is nearest to it. A plane or a hollow has no images.
+    /// Its middle, if it repeats. A plane or a hollow does not.
     #[inline(always)]
-    pub fn image(&self, space: &Space, point: Vec3) -> Vec3 {
-        let middle = match *self {
-            Solid::Ball { centre, .. } if space.is_periodic() => centre,
-            Solid::Block { low, high } if space.is_periodic() => (low + high) * 0.5,
-            _ => return point,
-        };
+    pub fn repeated_middle(&self, space: &Space) -> Option<Vec3> {
+        match *self {
+            Solid::Ball { centre, .. } if space.is_periodic() => Some(centre),
+            Solid::Block { low, high } if space.is_periodic() => Some((low + high) * 0.5),
+            _ => None,
+        }
+    }
+
+    /// The least distance through it.
+    pub fn thickness(&self, space: &Space) -> f64 {
+        match *self {
+            Solid::Ball { radius, .. } => 2.0 * radius,
+            Solid::Block { low, high } => {
+                (high - low).0[..space.dimensions].iter().copied().fold(f64::INFINITY, f64::min)
+            }
+            _ => f64::INFINITY,
+        }
+    }
+
+    /// The images of a point that may be nearest to it within a `travel` of under half a period.
+    #[inline(always)]
+    pub fn images(&self, space: &Space, point: Vec3, travel: f64) -> impl Iterator<Item = Vec3> {
+        let (nearest, mut shift, mut axes) = (self.image(space, point), Vec3::ZERO, 0u8);
+        if let Some(middle) = self.repeated_middle(space) {
+            for (axis, period) in space.periods.into_iter().enumerate() {
+                let offset = nearest.0[axis] - middle.0[axis];
+                if period > 0.0 && offset.abs() + travel > 0.5 * period {
+                    (shift.0[axis], axes) = (period.copysign(offset), axes | 1 << axis);
+                }
+            }
+        }
+        (0..=axes).filter(move |chosen| chosen & !axes == 0).map(move |chosen| {
+            nearest - Vec3::from_fn(|axis| f64::from(chosen >> axis & 1) * shift.0[axis])
+        })
+    }
+
+    /// The image of a point that is nearest to it.
+    #[inline(always)]
+    fn image(&self, space: &Space, point: Vec3) -> Vec3 {
+        let Some(middle) = self.repeated_middle(space) else { return point };
         Vec3::from_fn(|axis| match space.periods[axis] > 0.0 {
             true => middle.0[axis] + space.nearest(axis, point.0[axis] - middle.0[axis]),
             false => point.0[axis],

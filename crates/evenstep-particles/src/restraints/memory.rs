@@ -43,6 +43,8 @@ impl Memory {
     }
 
     fn report(&mut self, solver: usize, residual: f64, tolerance: f64) {
+        // A checkpoint holds only finite numbers.
+        let residual = residual.min(f64::MAX);
         self.reports[solver] = self.reports[solver].max(residual);
         if residual > tolerance {
             let [steps, worst] = &mut self.shortfalls[solver];

@@ -130,8 +130,8 @@ impl Restraints {
             bodies.go_straight();
         }
         if let Some(rigid) = rigid {
-            let residual = rigid.finish(bodies, collider.is_some())?;
-            memory.report_rods(residual, f64::INFINITY);
+            let (residual, holds) = rigid.finish(bodies, collider.is_some());
+            memory.report_rods(residual, if holds { f64::INFINITY } else { 0.0 });
         }
         bodies.store_positions(shape, state);
         bodies.store_velocities(shape, state);
@@ -149,11 +149,17 @@ impl Restraints {
         if let Some(collider) = collider {
             collider.find_closed(bodies, memory);
             let turn = if rigid.is_some() { PASSES_PER_TURN } else { usize::MAX };
-            let residual =
-                collider.solve(workers.isa, bodies, collider.friction, turn, |bodies| {
+            let residual = collider.solve(
+                workers.isa,
+                bodies,
+                collider.friction,
+                collider.tolerance,
+                turn,
+                |bodies| {
                     rigid.iter_mut().for_each(|rigid| rigid.hold_rates(bodies));
                     Ok(())
-                })?;
+                },
+            )?;
             memory.report_contacts(residual, collider.tolerance);
             collider.remember(bodies, memory);
         }

@@ -12,6 +12,7 @@ mod rods;
 mod same_bits;
 mod springs;
 mod stepping;
+mod tight_spots;
 
 use evenstep_core::internal::Random;
 use evenstep_particles::{Group, Method, Scene, World};

@@ -10,6 +10,7 @@ use super::super::Bodies;
 use super::super::memory::Pair;
 use super::lasting::CLOSED;
 use super::path::{Path, Search};
+use super::solids::ROUNDING;
 use super::{Collider, Meeting};
 use crate::error::{Error, Result};
 use crate::obstacle::Solid;
@@ -23,8 +24,6 @@ const COLLAPSE: u32 = 32;
 /// here, and an approach that is too small to stop.
 const GIVE: f64 = 0.25;
 const CREEP: f64 = 0.02;
-/// The rounding of a position, as a part of it.
-const ROUNDING: f64 = 1e-14;
 
 #[derive(Clone, Copy, Debug)]
 struct Flyer {
@@ -178,8 +177,7 @@ impl Collider {
             // A straight path cannot follow a hollow, and nothing can leave one: `land` sees to both.
             None => match &bodies.solids[second as usize - bodies.count()] {
                 Solid::Hollow { .. } if is_gentle => None,
-                solid => Path { position: solid.image(&bodies.space, own.position), ..own }
-                    .meets(solid, radius, search),
+                solid => bodies.first_meeting(solid, own, radius, search),
             },
         };
         self.flight
@@ -235,9 +233,7 @@ impl Collider {
             self.flight.travels[id] = path.travel(left);
             bodies.is_crowded[id] |= !bounces;
             let ball = bodies.ball(id, path.position, self.flight.travels[id]);
-            if self.neighbours.collides(id) {
-                bodies.check_reach(id, ball)?;
-            }
+            self.check_reach(bodies, id, ball)?;
             self.neighbours.cover_one(bodies, id, ball);
         }
         for id in moved().map(|end| pair[end]) {
@@ -272,33 +268,11 @@ impl Collider {
         if list.iter().rev().take_while(|&&partner| bodies.particle(partner).is_none()).any(touches)
             && bodies.trial[id].inverse_mass > 0.0
         {
-            // Leaving one solid of a corner may enter the other.
-            for _ in 0..4 {
-                let before = position;
-                for (partner, solid) in (bodies.count() as u32..).zip(&bodies.solids) {
-                    let (distance, normal) = solid.distance(&bodies.space, position);
-                    if distance < bodies.radii[id] {
-                        position += normal * (bodies.radii[id] - distance);
-                        self.flight
-                            .landed
-                            .extend(bodies.is_crowded[id].then_some([id as u32, partner]));
-                    }
-                }
-                if position == before {
-                    break;
-                }
-            }
+            let landed = &mut self.flight.landed;
+            position = bodies.outside_solids(id, position, |partner| {
+                landed.extend(bodies.is_crowded[id].then_some([id as u32, partner]))
+            });
         }
         bodies.positions[id] = position;
-    }
-}
-
-impl Bodies {
-    /// That of a hollow, which presses on whatever slides in it.
-    fn curvature(&self, [first, second]: Pair) -> f64 {
-        match self.solids.get((second as usize).wrapping_sub(self.count())) {
-            Some(Solid::Hollow { radius, .. }) => (radius - self.radii[first as usize]).recip(),
-            _ => 0.0,
-        }
     }
 }

@@ -51,21 +51,24 @@ impl Bodies {
     pub(super) fn ball(&self, id: usize, centre: Vec3, travel: f64) -> Ball {
         Ball { centre, radius: (1.0 + MARGIN) * self.radii[id] + travel }
     }
+}
 
+impl Collider {
     /// Beyond a quarter of a period, the nearest image may not be the one that is hit.
-    pub(super) fn check_reach(&self, id: usize, ball: Ball) -> Result<()> {
-        if self.space.periods.iter().any(|&period| period > 0.0 && ball.radius > 0.25 * period) {
+    pub(super) fn check_reach(&self, bodies: &Bodies, id: usize, ball: Ball) -> Result<()> {
+        if bodies.space.periods.iter().any(|&period| period > 0.0 && ball.radius > 0.25 * period)
+            && (self.neighbours.collides(id)
+                || bodies.solids.iter().any(|solid| solid.repeated_middle(&bodies.space).is_some()))
+        {
             let message = format!(
                 "{} reaches across over a quarter of the periodic box in one step",
-                self.roster.describe(id)
+                bodies.roster.describe(id)
             );
             return Err(Error::new(message, "use a smaller step, or a larger box").unsolved());
         }
         Ok(())
     }
-}
 
-impl Collider {
     /// The speed of rebound below which a contact that is pressed with this acceleration lasts. Its next
     /// bounce would take a quarter of a step. Elastic ones go on for far longer, so as to lose nothing.
     pub(super) fn slowest_bounce(&self, pressing: f64, h: f64) -> f64 {
@@ -84,10 +87,9 @@ impl Collider {
         travels.extend((0..bodies.count()).map(|id| {
             h * (bodies.trial[id].value.length() + h * bodies.accelerations[id].length())
         }));
+        let travels = &self.flight.travels;
         let need = |id: usize| bodies.ball(id, bodies.positions[id], travels[id]);
-        (0..bodies.count())
-            .filter(|&id| self.neighbours.collides(id))
-            .try_for_each(|id| bodies.check_reach(id, need(id)))?;
+        (0..bodies.count()).try_for_each(|id| self.check_reach(bodies, id, need(id)))?;
         self.neighbours.cover(workers, bodies, need);
 
         self.degrees.fill(0);
@@ -216,6 +218,9 @@ impl Collider {
             } else {
                 overlap
             };
+            if gap <= closed * contact.size && contact.normal != Vec3::ZERO {
+                bodies.follow_hollow(contact, normal);
+            }
             *contact = Contact {
                 normal,
                 room: 0.0,

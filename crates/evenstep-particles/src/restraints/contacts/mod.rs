@@ -8,6 +8,7 @@ mod lasting;
 mod neighbours;
 mod path;
 mod polynomial;
+mod solids;
 mod solver;
 
 use super::Bodies;
@@ -132,6 +133,7 @@ impl Collider {
         let colliders = contacts
             .check()
             .and_then(|()| contacts.colliders(bodies))
+            .and_then(|colliders| check_room(&colliders, bodies).map(|()| colliders))
             .map_err(|error| error.part(Part::Contacts))?;
         if bodies.solids.is_empty() && !colliders.contains(&true) {
             let help = "give a group a `radius`, or add [[obstacles]]";
@@ -170,7 +172,8 @@ impl Collider {
         turn: usize,
         mut between: impl FnMut(&mut Bodies) -> Result<()>,
     ) -> Result<f64> {
-        let residual = self.solve(isa, bodies, self.friction, turn, &mut between)?;
+        let residual =
+            self.solve(isa, bodies, self.friction, self.tolerance, turn, &mut between)?;
         if self
             .contacts
             .iter()
@@ -178,6 +181,9 @@ impl Collider {
         {
             return Ok(residual);
         }
+        // Spheres that bear no load should bounce again, which the least overlap would prevent.
+        let is_loaded = self.contacts.iter().any(|contact| contact.impulse != Vec3::ZERO);
+        let tolerance = if is_loaded { self.tolerance } else { self.tolerance.min(ROUNDING) };
         self.impulses.clear();
         for contact in &mut self.contacts {
             self.impulses.push(std::mem::take(&mut contact.impulse));
@@ -186,7 +192,7 @@ impl Collider {
                 contact.pair.map(|id| bodies.trial[(id as usize).min(bodies.count())].value);
             contact.room = contact.room.max((second - first).dot(contact.normal)) + contact.mending;
         }
-        let residual = self.solve(isa, bodies, 0.0, turn, between)?.max(residual);
+        let residual = self.solve(isa, bodies, 0.0, tolerance, turn, between)?.max(residual);
         self.contacts
             .iter_mut()
             .zip(&self.impulses)
@@ -201,6 +207,7 @@ impl Collider {
         isa: Isa,
         bodies: &mut Bodies,
         friction: f64,
+        tolerance: f64,
         turn: usize,
         mut between: impl FnMut(&mut Bodies) -> Result<()>,
     ) -> Result<f64> {
@@ -215,7 +222,7 @@ impl Collider {
             since_turn += 1;
             // Only a pass straight after `between` shows that both hold.
             let is_done =
-                residual <= self.tolerance && (turn == usize::MAX || (since_turn == 1 && pass > 1));
+                residual <= tolerance && (turn == usize::MAX || (since_turn == 1 && pass > 1));
             if since_turn == turn || is_done || pass == self.iterations {
                 between(bodies)?;
                 since_turn = 0;
@@ -227,6 +234,30 @@ impl Collider {
         self.solver.finish(&mut self.contacts);
         Ok(residual)
     }
+}
+
+/// Refuses spheres that overlap so many others that their contacts would not fit in memory.
+fn check_room(colliders: &[bool], bodies: &Bodies) -> Result<()> {
+    const MAX_PAIRS: f64 = 1e7;
+    const MAX_LAYERS: f64 = 10.0;
+    let (ids, axes) = ((0..bodies.count()).filter(|&id| colliders[id]), 0..bodies.space.dimensions);
+    let extent = |axis: usize| -> f64 {
+        let reach = |sign: f64| {
+            ids.clone()
+                .map(|id| sign * bodies.positions[id].0[axis] + bodies.radii[id])
+                .fold(f64::NEG_INFINITY, f64::max)
+        };
+        reach(1.0) + reach(-1.0)
+    };
+    let cube = |id: usize| axes.clone().map(|_| 2.0 * bodies.radii[id]).product::<f64>();
+    let layers = ids.clone().map(cube).sum::<f64>() / axes.clone().map(extent).product::<f64>();
+    if layers > MAX_LAYERS && layers * ids.count() as f64 > MAX_PAIRS {
+        let message = format!(
+            "the spheres would fill the space that they start in about {layers:.0} times over"
+        );
+        return Err(Error::new(message, "check that `radius` has the units of the positions"));
+    }
+    Ok(())
 }
 
 fn check_outside(solid: &Solid, bodies: &Bodies) -> Result<()> {

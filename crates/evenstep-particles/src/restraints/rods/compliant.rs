@@ -6,11 +6,9 @@
 use super::super::Bodies;
 use super::super::batches::{Ends, Packer};
 use super::super::bodies::Movable;
-use super::{DEFAULT_ITERATIONS, Family, Rod};
+use super::{Family, Rod};
 use crate::simd::{Isa, LANES, Lanes, Whole, with_simd};
 use crate::vector::Vec3;
-
-const DEFAULT_TOLERANCE: f64 = 0.01;
 
 #[derive(Clone, Debug)]
 #[repr(align(64))]
@@ -92,8 +90,8 @@ impl Compliant {
             strides: vec![[Vec3::ZERO; 2]; held.len()],
             near: Vec::new(),
             held,
-            iterations: iterations.unwrap_or(DEFAULT_ITERATIONS),
-            tolerance: tolerance.unwrap_or(DEFAULT_TOLERANCE),
+            iterations,
+            tolerance,
         }
     }
 

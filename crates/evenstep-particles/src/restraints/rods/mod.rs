@@ -33,6 +33,8 @@ enum Layout {
 }
 
 const DEFAULT_ITERATIONS: usize = 50;
+const RIGID_TOLERANCE: f64 = 1e-12;
+const COMPLIANT_TOLERANCE: f64 = 0.01;
 
 #[derive(Clone, Copy, Debug)]
 struct Rod {
@@ -47,8 +49,8 @@ struct Rod {
 #[derive(Default)]
 struct Family {
     rods: Vec<Rod>,
-    iterations: Option<usize>,
-    tolerance: Option<f64>,
+    iterations: usize,
+    tolerance: f64,
 }
 
 impl Rods {
@@ -145,10 +147,12 @@ impl Rods {
         self.iterations
             .iter()
             .try_for_each(|&iterations| positive("iterations", iterations as f64).map(drop))?;
-        family.iterations = family.iterations.max(self.iterations);
-        let tolerance =
-            self.tolerance.map(|tolerance| not_negative("tolerance", tolerance)).transpose()?;
-        family.tolerance = family.tolerance.into_iter().chain(tolerance).reduce(f64::min);
+        let iterations = self.iterations.unwrap_or(DEFAULT_ITERATIONS);
+        let usual = if self.compliance.is_some() { COMPLIANT_TOLERANCE } else { RIGID_TOLERANCE };
+        let tolerance = not_negative("tolerance", self.tolerance.unwrap_or(usual))?;
+        family.iterations = family.iterations.max(iterations);
+        family.tolerance =
+            if family.rods.is_empty() { tolerance } else { family.tolerance.min(tolerance) };
         let given = self.length.map(|length| positive("length", length)).transpose()?;
         for ends in self.pairs(setup)? {
             let rod = Rod { ends, length: 0.0, compliance, owner };

@@ -8,11 +8,10 @@ use evenstep_core::internal::narrow_order;
 
 use super::super::Bodies;
 use super::skyline::Skyline;
-use super::{DEFAULT_ITERATIONS, Family, Rod};
+use super::{Family, RIGID_TOLERANCE, Rod};
 use crate::error::{Error, Part, Result};
 use crate::vector::Vec3;
 
-const DEFAULT_TOLERANCE: f64 = 1e-12;
 /// The most multiplications in factoring the matrix, and the most pairs of rods that share a particle.
 const MAX_WORK: f64 = 2e9;
 const MAX_COUPLINGS: usize = 20_000_000;
@@ -32,6 +31,8 @@ pub struct Rigid {
     impulses: Vec<f64>,
     /// The particles that rods hold, each with where it stood then.
     held: Vec<(usize, Vec3)>,
+    /// Their velocities at the end of the flight.
+    flown: Vec<Vec3>,
     iterations: usize,
     tolerance: f64,
 }
@@ -96,9 +97,10 @@ impl Rigid {
                 .chunk_by(|a, b| a.0 == b.0)
                 .map(|shared| (shared[0].0 as usize, Vec3::ZERO))
                 .collect(),
+            flown: Vec::new(),
             rods: ordered,
-            iterations: iterations.unwrap_or(DEFAULT_ITERATIONS),
-            tolerance: tolerance.unwrap_or(DEFAULT_TOLERANCE),
+            iterations,
+            tolerance,
         };
         rigid.fit(bodies, notes)?;
         Ok(rigid)
@@ -111,7 +113,7 @@ impl Rigid {
         for _ in 0..FITTING_ROUNDS {
             bodies.trial.iter_mut().for_each(|trial| trial.value = Vec3::ZERO);
             self.face(bodies);
-            let (error, worst, holds) = self.measure(bodies, DEFAULT_TOLERANCE);
+            let (error, worst, holds) = self.measure(bodies, RIGID_TOLERANCE);
             let (error, worst) = *first.get_or_insert((error, worst));
             if holds {
                 let moved = format!(
@@ -124,7 +126,7 @@ impl Rigid {
             self.pull(bodies);
             bodies.go_straight();
         }
-        let worst = self.measure(bodies, DEFAULT_TOLERANCE).1;
+        let worst = self.measure(bodies, RIGID_TOLERANCE).1;
         let worst = self.rods[worst];
         let message = format!(
             "rods contradict each other, or their pins: {} cannot have the length {:?}",
@@ -189,19 +191,52 @@ impl Rigid {
         Err(Error::new(message, help).unsolved())
     }
 
-    /// Once the particles have flown, makes up for their `impacts`, and gives the largest error.
-    pub fn finish(&mut self, bodies: &mut Bodies, impacts: bool) -> Result<f64> {
+    /// Once the particles have flown, makes up for their `impacts`. Gives the largest error, and whether
+    /// the rods hold.
+    pub fn finish(&mut self, bodies: &mut Bodies, impacts: bool) -> (f64, bool) {
         if !impacts {
-            return Ok(self.measure(bodies, self.tolerance).0);
+            return (self.measure(bodies, self.tolerance).0, true);
         }
-        self.held.iter().for_each(|&(id, start)| {
-            bodies.trial[id].value = (bodies.positions[id] - start) * bodies.h.recip()
-        });
-        let error = self.hold_lengths(bodies)?;
-        self.held.iter().for_each(|&(id, start)| {
-            bodies.positions[id] = start + bodies.trial[id].value * bodies.h
-        });
-        Ok(error)
+        self.flown.clear();
+        for &(id, start) in &self.held {
+            bodies.trial[id].value = (bodies.positions[id] - start) * bodies.h.recip();
+            self.flown.push(bodies.velocities[id]);
+        }
+        let held = self.hold_lengths(bodies).ok();
+        let end =
+            |bodies: &Bodies, (id, start): (usize, Vec3)| start + bodies.trial[id].value * bodies.h;
+        let is_clear = |&held: &(usize, Vec3)| {
+            bodies.free_part(held.0, end(bodies, held) - bodies.positions[held.0]) == 1.0
+        };
+        if let Some(error) = held.filter(|_| self.held.iter().all(is_clear)) {
+            self.held.iter().for_each(|&held| bodies.positions[held.0] = end(bodies, held));
+            return (error, true);
+        }
+        self.held
+            .iter()
+            .zip(&self.flown)
+            .for_each(|(&(id, _), &velocity)| bodies.velocities[id] = velocity);
+        self.mend(bodies)
+    }
+
+    /// For impacts that turned a rod too far, or left a solid in its way: draws the particles to the rods'
+    /// lengths from where they landed, each as far as the solids let it.
+    fn mend(&mut self, bodies: &mut Bodies) -> (f64, bool) {
+        let mut rounds = 0..self.iterations;
+        loop {
+            self.held.iter().for_each(|&(id, _)| bodies.trial[id].value = Vec3::ZERO);
+            self.face(bodies);
+            let (error, _, holds) = self.measure(bodies, self.tolerance);
+            if holds || rounds.next().is_none() {
+                return (error, holds);
+            }
+            self.pull(bodies);
+            for &(id, _) in &self.held {
+                let stride = bodies.trial[id].value * bodies.h;
+                let part = bodies.free_part(id, stride);
+                bodies.positions[id] += stride * part;
+            }
+        }
     }
 
     /// Gives the trial velocities the impulses that stop the rods stretching.

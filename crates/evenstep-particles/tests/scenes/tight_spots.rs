@@ -1,0 +1,119 @@
+//! Thin, narrow and repeated obstacles, and rods that meet them.
+
+use evenstep_core::internal::Random;
+use evenstep_particles::{Contacts, Group, Method, Obstacle, Rods, Scene, Time};
+
+use crate::assert_near;
+use crate::contacts::{at_rate, distance, floor, points, weight};
+
+#[test]
+fn no_dumbbell_goes_through_a_plate() {
+    let mut random = Random::new(11, 0, 0);
+    for case in 0..200 {
+        let (radius, restitution) = (0.02 * f64::from(case % 2), 0.4 * f64::from(case % 3));
+        let ends = [[0.0, 0.0, 1.0], [0.05 + 0.3 * random.uniform(), 0.0, 1.0 + random.uniform()]];
+        let speed = 10.0 * random.uniform();
+        let group = Group::new(ends).radius(radius).velocities([[0.0, 0.0, -speed]; 2]);
+        let plate = Obstacle::cuboid([-50.0, -50.0, -0.02], [50.0, 50.0, 0.0]);
+        let scene =
+            Scene::new().group(group).force(weight()).obstacle(plate).rods(Rods::between([0, 1]));
+        let mut world = at_rate(scene.contacts(Contacts::new().restitution(restitution)), 120);
+        for _ in 0..120 {
+            world.step(1).unwrap();
+            let at = points(world.positions());
+            assert!(at.iter().all(|end| end[2] > radius - 1e-9), "{case}: {at:?}");
+            assert_near(distance(at[0], at[1]) / distance(ends[0], ends[1]), 1.0, 1e-6);
+        }
+    }
+}
+
+#[test]
+fn a_point_that_has_just_landed_stops_at_a_thin_wall() {
+    let point = Group::new([[0.0, 0.0, 0.01]]).velocities([[10.0, 0.0, -1.0]]);
+    let wall = Obstacle::cuboid([0.5, -1.0, -1.0], [0.51, 1.0, 1.0]);
+    let mut world =
+        at_rate(Scene::new().group(point).force(weight()).obstacle(floor()).obstacle(wall), 10);
+    world.step(3).unwrap();
+    assert_near(world.positions()[0][0], 0.5, 1e-9);
+}
+
+#[test]
+fn a_point_stays_in_a_narrow_wedge() {
+    let side = |sign| Obstacle::plane([0.0; 3], [sign, 0.0, 0.02]);
+    let scene = Scene::new().group(Group::new([[0.001, 0.0, 5.0]])).force(weight());
+    let mut world = at_rate(scene.obstacle(side(1.0)).obstacle(side(-1.0)), 60);
+    for _ in 0..200 {
+        world.step(1).unwrap();
+        let [x, _, z] = points(world.positions())[0];
+        assert!(x.abs() < 0.02 * z + 1e-9, "{x}, {z}");
+    }
+}
+
+#[test]
+fn a_ball_bounces_off_the_next_image_of_a_box() {
+    let start = |speed| {
+        let ball = Group::new([[4.9, 0.0, 0.0]]).radius(0.1).velocities([[speed, 0.0, 0.0]]);
+        let block = Obstacle::cuboid([-4.5, -1.0, -1.0], [4.5, 1.0, 1.0]);
+        let scene = Scene::new().periodic([10.0; 3]).group(ball).obstacle(block);
+        at_rate(scene.contacts(Contacts::new().restitution(1.0).among(&[])), 1)
+    };
+    let mut world = start(1.0);
+    world.step(1).unwrap();
+    // Out to 5.4, and back.
+    assert_near(world.positions()[0][0], 4.9, 1e-12);
+    assert!(start(9.0).step(1).unwrap_err().to_string().contains("a quarter of the periodic box"));
+}
+
+#[test]
+fn a_radius_in_the_wrong_units_is_refused() {
+    let positions: Vec<_> = (0..8000)
+        .map(|id| [id % 20, id / 20 % 20, id / 400].map(|index| 0.01 * f64::from(index)))
+        .collect();
+    let scene = Scene::new().group(Group::new(positions).radius(1.0)).contacts(Contacts::new());
+    let error = scene.start(Method::Verlet, Time::from_fraction(1, 60).unwrap()).unwrap_err();
+    assert!(error.to_string().contains("times over"), "{error}");
+}
+
+#[test]
+fn loose_rods_do_not_loosen_those_with_default_settings() {
+    let group = Group::new([[0.0; 3], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0]]).pin([0]);
+    let loose = Rods::between([0, 2]).tolerance(1e-2).iterations(1);
+    let mut world = at_rate(
+        Scene::new().group(group).force(weight()).rods(loose).rods(Rods::between([0, 1])),
+        30,
+    );
+    world.step(30).unwrap();
+    assert_near(distance(points(world.positions())[1], [0.0; 3]), 1.0, 1e-11);
+}
+
+#[test]
+fn a_ball_slides_in_a_smooth_bowl_with_an_error_of_second_order() {
+    let worst = |rate: i64, speed: f64| {
+        let ball = Group::new([[0.72, 0.0, -0.54]]).radius(0.1).velocities([[0.0, speed, 0.0]]);
+        let scene = Scene::new().group(ball).force(weight()).contacts(Contacts::new());
+        let mut world = at_rate(scene.obstacle(Obstacle::sphere([0.0; 3], 1.0).inside()), rate);
+        let energy = world.get("energy").unwrap();
+        (0..20 * rate).fold(0.0, |worst: f64, _| {
+            world.step(1).unwrap();
+            worst.max((world.get("energy").unwrap() - energy).abs())
+        })
+    };
+    for speed in [0.0, 4.0] {
+        let (coarse, fine) = (worst(120, speed), worst(480, speed));
+        assert!(coarse < 0.01 * 9.81 * 0.9 && fine < coarse / 12.0, "{speed}: {coarse}, {fine}");
+    }
+}
+
+#[test]
+fn a_rack_with_rounded_places_breaks_with_no_loss() {
+    let mut places = vec![[0.5, 0.0, 0.0]];
+    for (row, x) in [1.5, 1.54949, 1.59899, 1.64848, 1.69797].into_iter().enumerate() {
+        places.extend((0..=row).map(|ball| [x, 0.028575 * (2.0 * ball as f64 - row as f64), 0.0]));
+    }
+    let velocities: Vec<_> =
+        (0..16).map(|id| [if id == 0 { 8.0 } else { 0.0 }, 0.0, 0.0]).collect();
+    let scene = Scene::new().group(Group::new(places).radius(0.028575).velocities(velocities));
+    let mut world = at_rate(scene.contacts(Contacts::new().restitution(1.0)), 60);
+    world.step(60).unwrap();
+    assert_near(world.get("kinetic").unwrap(), 32.0, 1e-9);
+}
