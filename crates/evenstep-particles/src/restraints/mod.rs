@@ -125,7 +125,7 @@ impl Restraints {
                 rigid.iter_mut().try_for_each(|rigid| rigid.hold_lengths(bodies).map(drop))
             })?;
             memory.report_contacts(residual, collider.tolerance);
-            collider.fly(bodies)?;
+            collider.fly(bodies, rigid.as_mut())?;
         } else {
             bodies.go_straight();
         }

@@ -117,3 +117,37 @@ fn a_rack_with_rounded_places_breaks_with_no_loss() {
     world.step(60).unwrap();
     assert_near(world.get("kinetic").unwrap(), 32.0, 1e-9);
 }
+
+#[test]
+fn a_pendulum_rebounds_from_a_slanted_blow_at_its_restitution() {
+    for restitution in [1.0, 0.5] {
+        let bob = Group::new([[0.0; 3], [1.0, 0.0, 0.0]]).radii(vec![0.0, 0.1]).pin([0]);
+        let wall = Obstacle::plane([-0.7, 0.0, 0.0], [1.0, 0.0, 0.0]);
+        let scene =
+            Scene::new().group(bob).force(weight()).obstacle(wall).rods(Rods::between([0, 1]));
+        let mut world = at_rate(scene.contacts(Contacts::new().restitution(restitution)), 1000);
+        world.step(1000).unwrap();
+        // It meets the wall 0.8 below the pin, and its whole speed there is scaled.
+        assert_near(
+            world.get("energy").unwrap(),
+            -9.81 * 0.8 * (1.0 - restitution * restitution),
+            0.05,
+        );
+    }
+}
+
+#[test]
+fn an_elastic_dumbbell_keeps_its_energy_and_a_rough_one_gains_none() {
+    let mut random = Random::new(12, 0, 0);
+    for case in 0..100 {
+        let ends = [[0.0, 0.0, 0.2], [random.uniform(), 0.0, 0.4 + random.uniform()]];
+        let group = Group::new(ends).radius(0.05).velocities([[0.0, 0.0, -1.0]; 2]);
+        let friction = f64::from(case % 2);
+        let scene = Scene::new().group(group).obstacle(floor()).rods(Rods::between([0, 1]));
+        let mut world =
+            at_rate(scene.contacts(Contacts::new().restitution(1.0).friction(friction)), 1000);
+        world.step(2000).unwrap();
+        let energy = world.get("energy").unwrap();
+        assert!(energy < 1.01 && (friction > 0.0 || energy > 0.99), "{case}: {energy}");
+    }
+}

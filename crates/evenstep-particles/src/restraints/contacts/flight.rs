@@ -8,6 +8,7 @@ use std::collections::BinaryHeap;
 
 use super::super::Bodies;
 use super::super::memory::Pair;
+use super::super::rods::Rigid;
 use super::lasting::CLOSED;
 use super::path::{Path, Search};
 use super::solids::ROUNDING;
@@ -73,7 +74,7 @@ impl Flight {
 
 impl Collider {
     /// Moves the particles to the end of the step.
-    pub fn fly(&mut self, bodies: &mut Bodies) -> Result<()> {
+    pub fn fly(&mut self, bodies: &mut Bodies, mut rigid: Option<&mut Rigid>) -> Result<()> {
         let (h, flight) = (bodies.h, &mut self.flight);
         for contact in self.contacts.iter().filter(|contact| contact.impulse != Vec3::ZERO) {
             // A path that only undoes an overlap is no motion, and must pass on no speed.
@@ -117,7 +118,7 @@ impl Collider {
         }
         while let Some(Reverse((time, pair, turns))) = self.flight.coming.pop() {
             if pair.map(|id| self.flight.turns(id)) == turns {
-                self.collide(bodies, pair, f64::from_bits(time))?;
+                self.collide(bodies, rigid.as_deref_mut(), pair, f64::from_bits(time))?;
             }
         }
         (0..bodies.count()).for_each(|id| self.land(bodies, id));
@@ -185,7 +186,13 @@ impl Collider {
             .extend(time.map(|time| Reverse(((now + time).min(bodies.h).to_bits(), pair, turns))));
     }
 
-    fn collide(&mut self, bodies: &mut Bodies, pair: Pair, now: f64) -> Result<()> {
+    fn collide(
+        &mut self,
+        bodies: &mut Bodies,
+        rigid: Option<&mut Rigid>,
+        pair: Pair,
+        now: f64,
+    ) -> Result<()> {
         let (mut paths, left) = (pair.map(|id| self.flight.path(id, now)), bodies.h - now);
         let Meeting { normal, .. } =
             bodies.meeting(pair, |id| paths[usize::from(id != pair[0] as usize)].position);
@@ -200,13 +207,21 @@ impl Collider {
         if bounces {
             let velocity = paths[0].velocity - paths[1].velocity;
             let (change, rebound) = self.impact(velocity, normal);
+            let pressing = (paths[1].acceleration - paths[0].acceleration).dot(normal)
+                + bodies.curvature(pair) * velocity.dot(velocity);
+            bounces = rebound > self.slowest_bounce(pressing.max(0.0), bodies.h) && !is_collapsing;
+            let law = [self.restitution, self.friction];
+            if bounces
+                && rigid.is_some_and(|rigid| {
+                    self.jolt.find(rigid, bodies, pair, [velocity, normal], law)
+                })
+            {
+                return self.pass_on_jolt(bodies, now);
+            }
             for end in (0..2).filter(|&end| shares[end] != 0.0) {
                 paths[end].velocity += change * shares[end];
                 bodies.velocities[ends[end]] += change * shares[end];
             }
-            let pressing = (paths[1].acceleration - paths[0].acceleration).dot(normal)
-                + bodies.curvature(pair) * velocity.dot(velocity);
-            bounces = rebound > self.slowest_bounce(pressing.max(0.0), bodies.h) && !is_collapsing;
         }
         if !bounces {
             paths = paths.map(|path| path.chord(left));
@@ -216,33 +231,53 @@ impl Collider {
         }
         let moved = || (0..2).filter(|&end| shares[end] != 0.0);
         for end in moved() {
-            let (id, path) = (ends[end], paths[end]);
-            if turns[end] == MAX_IMPACTS {
-                let message = format!(
-                    "{} has over {MAX_IMPACTS} impacts in one step",
-                    bodies.roster.describe(id)
-                );
-                return Err(Error::new(
-                    message,
-                    "use a smaller step; or check that it has room, and is not being crushed",
-                )
-                .unsolved());
-            }
-            let is_jostled = is_collapsing || self.flight.flyers[id].is_jostled;
-            self.flight.flyers[id] = Flyer { path, since: now, turns: turns[end] + 1, is_jostled };
-            self.flight.travels[id] = path.travel(left);
-            bodies.is_crowded[id] |= !bounces;
-            let ball = bodies.ball(id, path.position, self.flight.travels[id]);
-            self.check_reach(bodies, id, ball)?;
-            self.neighbours.cover_one(bodies, id, ball);
+            self.flight.flyers[ends[end]].is_jostled |= is_collapsing;
+            bodies.is_crowded[ends[end]] |= !bounces;
+            self.turn(bodies, ends[end], paths[end], now)?;
         }
-        for id in moved().map(|end| pair[end]) {
-            for index in 0..self.neighbours.lists[id as usize].len() {
-                let other = self.neighbours.lists[id as usize][index];
-                self.foresee(bodies, [id.min(other), id.max(other)]);
-            }
-        }
+        moved().for_each(|end| self.look_ahead(bodies, pair[end]));
         Ok(())
+    }
+
+    fn pass_on_jolt(&mut self, bodies: &mut Bodies, now: f64) -> Result<()> {
+        let changes = std::mem::take(&mut self.jolt.changes);
+        for &(id, change) in &changes {
+            let path = self.flight.path(id, now);
+            bodies.velocities[id as usize] += change;
+            self.turn(bodies, id as usize, Path { velocity: path.velocity + change, ..path }, now)?;
+        }
+        changes.iter().for_each(|change| self.look_ahead(bodies, change.0));
+        self.jolt.changes = changes;
+        Ok(())
+    }
+
+    /// Sets a particle on a new path.
+    #[inline(always)]
+    fn turn(&mut self, bodies: &Bodies, id: usize, path: Path, now: f64) -> Result<()> {
+        let flyer = &mut self.flight.flyers[id];
+        if flyer.turns == MAX_IMPACTS {
+            let message = format!(
+                "{} has over {MAX_IMPACTS} impacts in one step",
+                bodies.roster.describe(id)
+            );
+            let help = "use a smaller step; or check that it has room, and is not being crushed";
+            return Err(Error::new(message, help).unsolved());
+        }
+        *flyer = Flyer { path, since: now, turns: flyer.turns + 1, ..*flyer };
+        self.flight.travels[id] = path.travel(bodies.h - now);
+        let ball = bodies.ball(id, path.position, self.flight.travels[id]);
+        self.check_reach(bodies, id, ball)?;
+        self.neighbours.cover_one(bodies, id, ball);
+        Ok(())
+    }
+
+    /// Queues a particle's next impacts.
+    #[inline(always)]
+    fn look_ahead(&mut self, bodies: &Bodies, id: u32) {
+        for index in 0..self.neighbours.lists[id as usize].len() {
+            let other = self.neighbours.lists[id as usize][index];
+            self.foresee(bodies, [id.min(other), id.max(other)]);
+        }
     }
 
     /// The change of a relative velocity, by Newton's restitution and Coulomb's friction; and the speed of rebound.

@@ -7,6 +7,7 @@
 use evenstep_core::internal::narrow_order;
 
 use super::super::Bodies;
+use super::super::memory::Pair;
 use super::skyline::Skyline;
 use super::{Family, RIGID_TOLERANCE, Rod};
 use crate::error::{Error, Part, Result};
@@ -237,6 +238,36 @@ impl Rigid {
                 bodies.positions[id] += stride * part;
             }
         }
+    }
+
+    pub fn holds(&self, id: u32) -> bool {
+        self.held.binary_search_by_key(&(id as usize), |held| held.0).is_ok()
+    }
+
+    /// How velocities change, by particle, with an impulse on the first of a pair and its opposite on the second.
+    pub fn respond(
+        &mut self,
+        bodies: &mut Bodies,
+        pair: Pair,
+        impulse: Vec3,
+        changes: &mut Vec<(u32, Vec3)>,
+    ) {
+        changes.clear();
+        let count = bodies.count();
+        let loose = pair.into_iter().filter(|&id| (id as usize) < count && !self.holds(id));
+        // The trial velocities are borrowed for the solve, and wait in `changes`.
+        for id in self.held.iter().map(|held| held.0 as u32).chain(loose) {
+            let body = &mut bodies.trial[id as usize];
+            let sign = f64::from(id == pair[0]) - f64::from(id == pair[1]);
+            changes.push((
+                id,
+                std::mem::replace(&mut body.value, impulse * (sign * body.inverse_mass)),
+            ));
+        }
+        self.hold_rates(bodies);
+        changes
+            .iter_mut()
+            .for_each(|(id, change)| std::mem::swap(change, &mut bodies.trial[*id as usize].value));
     }
 
     /// Gives the trial velocities the impulses that stop the rods stretching.
