@@ -20,7 +20,7 @@ const HASHES: &[(&str, &str)] = &[
     ("figure-eight", "279ffcb02ec9c260"),
     ("cluster", "aae6690a3bfdb816"),
     ("melt", "973c3ef36b4fba14"),
-    ("cradle", "a5cac342c86a4005"),
+    ("cradle", "0b4483c6da0ab3fc"),
     ("gas", "99d69d232fd05edd"),
     ("pile", "6acb36bf83d91382"),
     ("chain", "35f2c9daa38faf50"),
