@@ -8,6 +8,7 @@ use evenstep_equations::{Backend, Observer};
 
 use super::failures::{OR_STIFF, all_finite, not_finite};
 use super::pace::Pace;
+use super::recorded::RecordedColumns;
 use super::{NewRows, Stepped, canonical, in_signal_order};
 use crate::error::{Error, Result};
 use crate::loops::{EquationLoop, Machine, Plant, Trace};
@@ -24,9 +25,7 @@ pub struct Closed {
     given: usize,
     /// By signal, its place in the observer.
     places: Vec<usize>,
-    /// Where the recorded signals' columns start there, and where that of `energy` does.
-    starts: Vec<usize>,
-    energy: Option<usize>,
+    recorded: RecordedColumns,
     /// The signals that must be finite in a row, apart from the states. Held ones come first, as the
     /// likelier causes.
     watched: Vec<usize>,
@@ -60,13 +59,11 @@ impl Closed {
             .collect();
         watched.sort_unstable_by_key(|&signal| places[signal]);
         watched.dedup();
-        let column = |signal: usize| observer.column_start(places[signal]);
         Closed {
             model: model.clone(),
             running,
             given: states + held,
-            starts: contents.record.iter().copied().map(column).collect(),
-            energy: energy.map(column),
+            recorded: RecordedColumns::new(model, &observer, |signal| places[signal]),
             observer: Mutex::new(observer),
             places,
             watched,
@@ -205,12 +202,6 @@ impl Stepped for Closed {
 
     fn rows(&mut self, count: usize) -> Rows<'_> {
         let observer = self.observer.get_mut().unwrap_or_else(PoisonError::into_inner);
-        Rows {
-            times: &observer.times()[..count],
-            values: observer.columns(),
-            starts: &self.starts,
-            energy: self.energy,
-            frame: None,
-        }
+        self.recorded.rows(observer, count)
     }
 }

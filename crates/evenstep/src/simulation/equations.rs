@@ -7,6 +7,7 @@ use evenstep_core::internal::{Clock, end_tick};
 use evenstep_equations::{Engine, Observer, System};
 
 use super::all_finite;
+use super::recorded::RecordedColumns;
 use super::{NewRows, Stepped, canonical};
 use crate::error::Result;
 use crate::model::Model;
@@ -28,9 +29,7 @@ pub struct Equations {
     pub(super) next_state: Vec<f64>,
     /// The engine's tick. Between recorded rows it is ahead of the sound one.
     pub(super) reached: u64,
-    /// Where the recorded signals' columns start in the observer, and where that of `energy` does.
-    starts: Vec<usize>,
-    energy: Option<usize>,
+    recorded: RecordedColumns,
     /// The definitions that must be finite in a row: those recorded, and `energy`.
     pub(super) watched: Vec<usize>,
 }
@@ -51,7 +50,6 @@ impl Equations {
         );
         let watched =
             contents.record.iter().copied().chain(energy.filter(|e| !contents.record.contains(e)));
-        let column = |signal| observer.column_start(observed_place(system, signal));
         Ok(Equations {
             model: model.clone(),
             engine,
@@ -59,8 +57,9 @@ impl Equations {
             state: system.first_state(&start),
             next_state: system.first_state(&start),
             reached: 0,
-            starts: contents.record.iter().copied().map(column).collect(),
-            energy: energy.map(column),
+            recorded: RecordedColumns::new(model, &observer, |signal| {
+                observed_place(system, signal)
+            }),
             watched: watched.filter(|&signal| signal >= system.layout().states).collect(),
             observer: Mutex::new(observer),
         })
@@ -201,13 +200,7 @@ impl Stepped for Equations {
 
     fn rows(&mut self, count: usize) -> Rows<'_> {
         let observer = self.observer.get_mut().unwrap_or_else(PoisonError::into_inner);
-        Rows {
-            times: &observer.times()[..count],
-            values: observer.columns(),
-            starts: &self.starts,
-            energy: self.energy,
-            frame: None,
-        }
+        self.recorded.rows(observer, count)
     }
 }
 

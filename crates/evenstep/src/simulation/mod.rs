@@ -5,6 +5,7 @@ mod equations;
 mod failures;
 mod pace;
 mod particles;
+mod recorded;
 mod rows;
 
 use std::fmt::Debug;

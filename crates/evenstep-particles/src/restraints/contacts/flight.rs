@@ -196,7 +196,7 @@ impl Collider {
         let (mut paths, left) = (pair.map(|id| self.flight.path(id, now)), bodies.h - now);
         let Meeting { normal, .. } =
             bodies.meeting(pair, |id| paths[usize::from(id != pair[0] as usize)].position);
-        let ends = pair.map(|id| (id as usize).min(bodies.count()));
+        let ends = pair.map(|id| bodies.trial_of(id));
         let shares = [(0, 1.0), (1, -1.0)].map(|(end, sign)| {
             sign * bodies.trial[ends[end]].inverse_mass / bodies.inverse_mass(pair)
         });

@@ -29,7 +29,7 @@ use settings::{check_outside, check_room};
 use solver::Solver;
 
 /// An overlap that is not worth a solve, as a part of a radius.
-const ROUNDING: f64 = 1e-12;
+const SLIGHT_OVERLAP: f64 = 1e-12;
 
 #[derive(Debug)]
 pub struct Collider {
@@ -109,19 +109,18 @@ impl Collider {
         if self
             .contacts
             .iter()
-            .all(|contact| contact.mending * bodies.h >= -ROUNDING * contact.size)
+            .all(|contact| contact.mending * bodies.h >= -SLIGHT_OVERLAP * contact.size)
         {
             return Ok(residual);
         }
         // Spheres that bear no load should bounce again, which the least overlap would prevent.
         let is_loaded = self.contacts.iter().any(|contact| contact.impulse != Vec3::ZERO);
-        let tolerance = if is_loaded { self.tolerance } else { self.tolerance.min(ROUNDING) };
+        let tolerance = if is_loaded { self.tolerance } else { self.tolerance.min(SLIGHT_OVERLAP) };
         self.impulses.clear();
         for contact in &mut self.contacts {
             self.impulses.push(std::mem::take(&mut contact.impulse));
             // What the first solve left undone is not put right here, where friction would have no say.
-            let [first, second] =
-                contact.pair.map(|id| bodies.trial[(id as usize).min(bodies.count())].value);
+            let [first, second] = contact.pair.map(|id| bodies.trial[bodies.trial_of(id)].value);
             contact.room = contact.room.max((second - first).dot(contact.normal)) + contact.mending;
         }
         let residual = self.solve(isa, bodies, 0.0, tolerance, turn, between)?.max(residual);
@@ -184,6 +183,12 @@ impl Bodies {
         Some(partner as usize).filter(|&id| id < self.count())
     }
 
+    /// A partner's place among the trials, where one stands for every solid.
+    #[inline(always)]
+    fn trial_of(&self, partner: u32) -> usize {
+        (partner as usize).min(self.count())
+    }
+
     #[inline(always)]
     fn meeting(&self, [first, second]: Pair, position: impl Fn(usize) -> Vec3) -> Meeting {
         let (own, radius) = (position(first as usize), self.radii[first as usize]);
@@ -197,7 +202,7 @@ impl Bodies {
     /// The sum of the two's.
     #[inline(always)]
     fn inverse_mass(&self, pair: Pair) -> f64 {
-        pair.map(|id| self.trial[(id as usize).min(self.count())].inverse_mass).iter().sum()
+        pair.map(|id| self.trial[self.trial_of(id)].inverse_mass).iter().sum()
     }
 
     #[inline(always)]
