@@ -15,6 +15,7 @@ from pathlib import Path
 import chain
 import checks
 import contacts
+import fitting
 import live
 import loops
 import ordinary
@@ -157,6 +158,7 @@ def main() -> None:
             *particles.MEASURES,
             *contacts.MEASURES,
             *checks.MEASURES,
+            *fitting.MEASURES,
             *live.MEASURES,
         ]:
             if is_wanted(name):

@@ -5,6 +5,7 @@ result = model.run(dt=0.01, parameters={"k": 9})
 result["x"]
 """
 
+from ._design import Fitted, Linearisation, SteadyState
 from ._errors import (
     ConvergenceError,
     Error,
@@ -26,12 +27,15 @@ __all__ = [
     "ConvergenceError",
     "Error",
     "Figure",
+    "Fitted",
     "InputError",
+    "Linearisation",
     "Model",
     "NotFiniteError",
     "Note",
     "Result",
     "Simulation",
+    "SteadyState",
     "Table",
     "TestResults",
     "UnknownNameError",

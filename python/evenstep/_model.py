@@ -5,17 +5,20 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from . import _native, _progress
+from ._design import Fitted, Linearisation, SteadyState, linearisation
 from ._errors import refusal, tell
 from ._findings import Assessment, Comparison, TestResults
 from ._results import Result, Table
-from ._settings import Path, Paths, Settings, Time, items, options, several, time, whole
+from ._settings import Free, Names, Path, Paths, Settings, Time, bounded, items, names, options, parameter, several, time, whole
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
     from typing_extensions import Unpack
+
+    Holds: TypeAlias = Mapping[str, Time | ArrayLike] | None
 
 PICKLE_FORMAT = 1
 
@@ -51,6 +54,10 @@ def _supplied(data: Mapping[str, Any] | None) -> list[tuple[str, bytes]]:
         return as_csv(name, value)
 
     return [(name, contents(name, value)) for name, value in items("data", data)]
+
+
+def _trim_request(hold: Holds, free: Names) -> tuple[list[tuple[str, float | str]], list[str]]:
+    return [(name, parameter(name, value)) for name, value in items("hold", hold)], names(free)
 
 
 def _unpickle(
@@ -137,6 +144,89 @@ class Model:
         tell(notes)
         return TestResults(**json.loads(fields), text=text)
 
+    def trim(
+        self,
+        hold: Holds = None,
+        free: Names = None,
+        *,
+        output: Paths = None,
+        **settings: Unpack[Settings],
+    ) -> SteadyState:
+        """Finds a steady state with the signals in `hold`, and the `free` values that give it."""
+        request = _trim_request(hold, free)
+        fields, text, notes = self._native.trim(options(settings), request, several(output))
+        tell(notes)
+        return SteadyState(**json.loads(fields), text=text)
+
+    def trimmed(self, hold: Holds = None, free: Names = None) -> Model:
+        """The model whose runs start from that steady state, with its controllers holding it."""
+        return Model(self._native.trimmed(_trim_request(hold, free)))
+
+    def linearise(
+        self,
+        inputs: Names = None,
+        outputs: Names = None,
+        *,
+        open: str | None = None,
+        at: Time | None = None,
+        trim: bool = False,
+        hold: Holds = None,
+        free: Names = None,
+        output: Paths = None,
+        **settings: Unpack[Settings],
+    ) -> Linearisation:
+        """The linear model about the start, a steady state or the time `at`.
+
+        With `open`, it is that of the loop which is broken at that signal, and has `margins`.
+        """
+        model = self.trimmed(hold, free) if trim or hold or free else self
+        request = {
+            "inputs": names(inputs),
+            "outputs": names(outputs),
+            "open": open,
+            "at": None if at is None else time("at", at),
+            "files": several(output),
+        }
+        native = model._native.linearise(options(settings), request)
+        fields, text, notes = native.described()
+        tell(notes)
+        return linearisation(json.loads(fields), text, native)
+
+    linearize = linearise
+
+    def fit(
+        self,
+        free: Free,
+        metric: Names = None,
+        *,
+        scenarios: Names = None,
+        starts: int = 1,
+        output: Paths = None,
+        **settings: Unpack[Settings],
+    ) -> Fitted:
+        """Minimises a metric. `free` names the parameters, or maps each to its bounds or None.
+
+        Ctrl-C ends the search, and returns the best values so far with the verdict `interrupted`.
+        """
+        request = {
+            "free": bounded(free),
+            "metrics": names(metric),
+            "scenarios": names(scenarios),
+            "starts": whole("starts", starts, 1),
+            "files": several(output),
+        }
+        found: list[tuple[str, str, list[str]]] = []
+        try:
+            self._native.fit(found, options(settings), request)
+        except KeyboardInterrupt:
+            if not found:
+                raise
+        fields, text, notes = found[0]
+        fitted = Fitted(**json.loads(fields), text=text)
+        # A script that reads only the values must still hear of a fit that ended badly.
+        tell(notes if fitted else [*notes, f"{fitted.verdict}: {' '.join(fitted.remarks)}"])
+        return fitted
+
     def compare(
         self,
         methods: str | Iterable[str] | None = None,
@@ -146,9 +236,8 @@ class Model:
         **settings: Unpack[Settings],
     ) -> Comparison:
         """Runs each method at each step, to one end time. `"all"` is every method that fits."""
-        names = methods.split(",") if isinstance(methods, str) else several(methods)
         steps = [time("dts", dt) for dt in several(dts)]
-        fields, text, notes = self._native.compare(options(settings), names, steps, several(output))
+        fields, text, notes = self._native.compare(options(settings), names(methods), steps, several(output))
         tell(notes)
         return Comparison(**json.loads(fields), text=text)
 
@@ -212,11 +301,11 @@ class Model:
             line.clear()
             if remote:
                 remote.cancel()
-        arrays, flags, summary, shown, notes, drawing = swept
+        arrays, labels, flags, summary, shown, notes, drawing = swept
         if callable(progress):
             progress(1.0)
         tell(notes)
-        return Table(arrays, flags, json.loads(summary), shown, notes, drawing)
+        return Table(arrays, labels, flags, json.loads(summary), shown, notes, drawing)
 
     def __reduce__(self) -> tuple[Callable[..., Model], tuple[object, ...]]:
         *stored, scenario = self._native.bundle()

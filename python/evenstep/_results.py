@@ -138,11 +138,12 @@ class Result(Columns):
 
 
 class Table(Columns):
-    """A row for each member of a sweep: its parameters, `status`, final signals and metrics."""
+    """A row for each member of a sweep: its parameters, `status`, final signals, metrics and labels."""
 
     def __init__(
         self,
         columns: list[tuple[str, NDArray[Any]]],
+        labels: list[tuple[str, list[str]]],
         flags: bytes,
         summary: dict[str, Any],
         text: str,
@@ -163,6 +164,7 @@ class Table(Columns):
         self._text, self._drawing = text, drawing
         status = numpy.array(STATUSES, dtype=object)[codes]
         columns.insert(len(self.varied), ("status", status))
+        columns += [(name, numpy.array(cells, dtype=object)) for name, cells in labels]
         super().__init__(columns)
 
     def best(self, column: str, *, maximise: bool = False) -> dict[str, float]:

@@ -3,6 +3,7 @@
 import math
 import numbers
 import os
+import re
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from fractions import Fraction
@@ -23,6 +24,8 @@ else:
     ArrayLike = Iterable
 Path: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = Path | Iterable[Path] | None
+Names: TypeAlias = str | Iterable[str] | None
+Free: TypeAlias = Names | Mapping[str, tuple[float | None, float | None] | None]
 
 MOST_AXES = 4
 
@@ -155,6 +158,28 @@ def options(given: Settings) -> dict[str, object]:
         "backend": word("backend", given.get("backend")),
         "parameters": [(name, parameter(name, value)) for name, value in parameters],
     }
+
+
+def names(given: str | Iterable[str] | None) -> list[str]:
+    """A list of them, or one string with commas between, as in `"x,K[0,1]"`."""
+    if isinstance(given, str):
+        return [name.strip() for name in re.split(r",(?![^\[]*\])", given)]
+    return several(given)
+
+
+def bounded(free: Free) -> list[tuple[str, float, float]]:
+    """The free parameters of a fit, each with its least and its greatest value."""
+    ranges = items("free", free) if hasattr(free, "items") else [(it, None) for it in names(free)]
+    found = []
+    for name, bounds in ranges:
+        ends = [None, None] if bounds is None else several(bounds)
+        if len(ends) != 2:
+            remedy = 'write it like {"tau": (1, 500)}; a first guess goes in `parameters`'
+            raise refusal(f"`{name}` does not have two bounds", remedy)
+        least = -math.inf if ends[0] is None else float(ends[0])
+        greatest = math.inf if ends[1] is None else float(ends[1])
+        found.append((name, least, greatest))
+    return found
 
 
 def several(given: Any) -> list[Any]:

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, StringValueParser, TypedValueParser};
-use evenstep::{Backend, Method, Model, Settings, Time};
+use evenstep::{Backend, Method, Model, Settings, Time, Trim};
 
 use crate::failure::Failure;
 
 #[derive(Args)]
 #[command(next_help_heading = "Settings")]
-pub struct Overrides {
+pub struct Overrides<F: Freeing = FreeValues> {
     /// The step, such as 0.01, 1/60, 2ms or 500Hz; alone, it keeps the model's duration
     #[arg(long, value_name = "TIME", value_parser = evenstep::parse_time, allow_hyphen_values = true)]
     dt: Option<Time>,
@@ -34,12 +34,48 @@ pub struct Overrides {
     /// Use the keys of one of the model's scenarios
     #[arg(long, value_name = "NAME")]
     scenario: Option<String>,
+    /// Start from a steady state, with the controllers already holding it
+    #[arg(long)]
+    trim: bool,
+    /// At that steady state, a state or another signal has this value; may repeat
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    hold: Vec<(String, String)>,
+    #[command(flatten)]
+    free: F,
     /// The most threads that particles and sweeps use; all counts give the same bits [default: one a core; in `live`, one]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
     /// What runs the arithmetic; all give the same bits
     #[arg(long, value_name = "NAME", default_value = "auto", value_parser = backend_names())]
     backend: String,
+}
+
+/// The flag that names a trim's free values. `fit` has a `--free` of its own, and so another.
+pub trait Freeing: Args {
+    fn names(&self) -> &[String];
+}
+
+#[derive(Args)]
+pub struct FreeValues {
+    /// A parameter or an input that is solved for, to hold those values; may repeat
+    #[arg(long, value_name = "NAME")]
+    free: Vec<String>,
+}
+
+impl Freeing for FreeValues {
+    fn names(&self) -> &[String] {
+        &self.free
+    }
+}
+
+/// Splits lists such as `x,K[0,1]` at the commas that are outside brackets.
+pub fn split_names(lists: &[String]) -> impl Iterator<Item = &str> {
+    let mut depth = 0;
+    let parts_names = move |character: char| {
+        depth += i32::from(character == '[') - i32::from(character == ']');
+        character == ',' && depth == 0
+    };
+    lists.iter().flat_map(move |list| list.split(parts_names)).map(str::trim)
 }
 
 /// Whether one of the outputs is standard output (`-`), and the files among them.
@@ -52,14 +88,33 @@ pub fn split_outputs(outputs: &[PathBuf], json: bool) -> Result<(bool, Vec<&Path
     Ok((!piped.is_empty(), files))
 }
 
-impl Overrides {
-    /// The model in a file, in any scenario that was asked for.
+impl<F: Freeing> Overrides<F> {
+    /// The model in a file, in any scenario and with any trim that was asked for.
     pub fn model(&self, path: &Path) -> evenstep::Result<Model> {
-        let model = Model::load(path)?;
-        match &self.scenario {
-            Some(name) => model.scenario(name),
-            None => Ok(model),
+        let mut model = Model::load(path)?;
+        if let Some(name) = &self.scenario {
+            model = model.scenario(name)?;
         }
+        if !self.trims() {
+            return Ok(model);
+        }
+        let mut trim = split_names(self.free.names()).fold(Trim::new(), Trim::free);
+        for (name, value) in &self.hold {
+            trim = match value.parse() {
+                Ok(number) => trim.hold(name, number),
+                Err(_) => trim.hold_expression(name, value),
+            };
+        }
+        model.trimmed(&trim)
+    }
+
+    fn trims(&self) -> bool {
+        self.trim || !self.hold.is_empty() || !self.free.names().is_empty()
+    }
+
+    /// Whether any flag changes the model itself, and not just its settings.
+    pub fn changes_model(&self) -> bool {
+        self.scenario.is_some() || self.trims()
     }
 
     pub fn settings(&self) -> evenstep::Result<Settings> {

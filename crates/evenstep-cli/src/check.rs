@@ -9,7 +9,7 @@ use evenstep::{Check, Verdict};
 use crate::arguments::Overrides;
 use crate::failure::Failure;
 use crate::progress::ProgressMonitor;
-use crate::terminal::{eprint_line, print};
+use crate::terminal::{print, print_notes};
 
 #[derive(Args)]
 pub struct CheckOptions {
@@ -51,9 +51,7 @@ pub fn check(options: &CheckOptions) -> Result<(), Failure> {
     check = options.output.iter().fold(check, Check::write_file);
     let outcome = check.on_progress(|progress| monitor.update(progress)).finish();
     let assessment = monitor.finish(outcome)??;
-    for note in &assessment.notes {
-        eprint_line(&format!("note: {note}"));
-    }
+    print_notes(&assessment.notes);
     print(&(if options.json { assessment.to_json() } else { assessment.to_string() } + "\n"))?;
     if assessment.verdict == Verdict::Trusted { Ok(()) } else { Err(Failure::distrust()) }
 }

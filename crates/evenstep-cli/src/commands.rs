@@ -4,13 +4,16 @@ use clap::{Parser, Subcommand};
 
 use crate::check::CheckOptions;
 use crate::compare::CompareOptions;
+use crate::fit::FitOptions;
 use crate::gallery::NewOptions;
 use crate::inspect::InspectOptions;
+use crate::linearise::LineariseOptions;
 use crate::live::LiveOptions;
 use crate::replay::ReplayOptions;
 use crate::run::RunOptions;
 use crate::sweep::SweepOptions;
 use crate::test::TestOptions;
+use crate::trim::TrimOptions;
 
 /// A fixed-time-step simulator: equations and particles at compiled speed, with the same bits on every run.
 #[derive(Parser)]
@@ -34,6 +37,13 @@ pub enum Command {
     Compare(Box<CompareOptions>),
     /// Run a model for many sets of parameters: a grid, a table, or random draws
     Sweep(Box<SweepOptions>),
+    /// Find a steady state, and the parameters or inputs that hold it
+    Trim(Box<TrimOptions>),
+    /// Give a model's matrices and poles about one point, or a loop's margins
+    #[command(alias = "linearize")]
+    Linearise(Box<LineariseOptions>),
+    /// Find the parameters that fit a log, or that minimise any other metric
+    Fit(Box<FitOptions>),
     /// Judge a model's requirements in each of its scenarios, allowing for the step's error
     Test(Box<TestOptions>),
     /// Run a model against the wall clock: watch it, talk to it, and log it

@@ -10,7 +10,7 @@ use evenstep::{Compare, ErrorKind, Time};
 use crate::arguments::{Overrides, method_names, split_outputs};
 use crate::failure::Failure;
 use crate::progress::ProgressMonitor;
-use crate::terminal::{eprint_line, print};
+use crate::terminal::{print, print_notes};
 
 #[derive(Args)]
 pub struct CompareOptions {
@@ -49,9 +49,7 @@ pub fn compare(options: &CompareOptions) -> Result<(), Failure> {
         Err(error) if error.kind() == ErrorKind::OutputClosed && files.is_empty() => return Ok(()),
         outcome => outcome?,
     };
-    for note in &comparison.notes {
-        eprint_line(&format!("note: {note}"));
-    }
+    print_notes(&comparison.notes);
     match (options.json, is_piped) {
         (true, _) => print(&(comparison.to_json() + "\n")),
         (false, false) => print(&format!("{comparison}\n")),

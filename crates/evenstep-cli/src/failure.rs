@@ -38,7 +38,7 @@ impl Failure {
         Failure { status: UNMET, text: String::new() }
     }
 
-    /// For a check whose verdict is not `trusted`, or a test in doubt. It has already said why.
+    /// For a check whose verdict is not `trusted`, a test in doubt, or such a fit. It has already said why.
     pub fn distrust() -> Failure {
         Failure { status: DISTRUSTED, text: String::new() }
     }

@@ -10,8 +10,10 @@ mod check;
 mod commands;
 mod compare;
 mod failure;
+mod fit;
 mod gallery;
 mod inspect;
+mod linearise;
 mod live;
 mod methods;
 mod plot;
@@ -22,6 +24,7 @@ mod summary;
 mod sweep;
 mod terminal;
 mod test;
+mod trim;
 
 use std::ffi::OsString;
 
@@ -45,6 +48,9 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Check(options) => check::check(&options),
         Command::Compare(options) => compare::compare(&options),
         Command::Sweep(options) => sweep::sweep(&options),
+        Command::Trim(options) => trim::trim(&options),
+        Command::Linearise(options) => linearise::linearise(&options),
+        Command::Fit(options) => fit::fit(&options),
         Command::Test(options) => test::test(&options),
         Command::Live(options) => live::live(&options),
         Command::Replay(options) => replay::replay(&options),

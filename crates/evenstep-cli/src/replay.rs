@@ -11,7 +11,7 @@ use crate::arguments::{Overrides, split_outputs};
 use crate::failure::Failure;
 use crate::progress::ProgressMonitor;
 use crate::summary;
-use crate::terminal::eprint_line;
+use crate::terminal::print_notes;
 
 #[derive(Args)]
 pub struct ReplayOptions {
@@ -31,6 +31,10 @@ pub struct ReplayOptions {
 pub fn replay(options: &ReplayOptions) -> Result<(), Failure> {
     let began = Instant::now();
     let (is_piped, files) = split_outputs(&options.output, options.json)?;
+    if options.overrides.changes_model() {
+        let help = "leave out `--scenario`, `--trim`, `--hold` and `--free`";
+        return Err(Failure::input("a replay keeps the scenario and the trim of its log", help));
+    }
     let mut monitor = ProgressMonitor::new(began);
     let settings = options.overrides.settings()?;
     let opened = Replay::open(&options.log, &settings);
@@ -40,9 +44,7 @@ pub fn replay(options: &ReplayOptions) -> Result<(), Failure> {
     let on_progress = |progress| monitor.update(progress);
     let outcome = match opened {
         Ok(replay) => {
-            for note in replay.simulation().notes() {
-                eprint_line(&format!("note: {note}"));
-            }
+            print_notes(replay.simulation().notes());
             let mut replay = files.iter().fold(replay, Replay::write_file);
             if is_piped {
                 replay = replay.write_csv(io::stdout().lock());

@@ -12,7 +12,7 @@ use crate::failure::Failure;
 use crate::plot::Plot;
 use crate::progress::ProgressMonitor;
 use crate::summary;
-use crate::terminal::eprint_line;
+use crate::terminal::print_notes;
 
 #[derive(Args)]
 pub struct RunOptions {
@@ -55,9 +55,7 @@ pub fn run(options: &RunOptions) -> Result<(), Failure> {
     if let Some(path) = &options.resume {
         run = run.resume(path)?;
     }
-    for note in run.simulation().notes() {
-        eprint_line(&format!("note: {note}"));
-    }
+    print_notes(run.simulation().notes());
 
     // With no other output, plot the run in the terminal.
     if options.output.is_empty() && !options.json {

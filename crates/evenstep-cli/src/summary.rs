@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use unicode_width::UnicodeWidthStr;
 
 use crate::failure::Failure;
-use crate::terminal::{eprint_line, print};
+use crate::terminal::{print, print_notes};
 
 const MAX_SIGNALS: usize = 12;
 
@@ -18,9 +18,7 @@ pub fn print_summary(
     is_json: bool,
     heading: Option<&str>,
 ) -> Result<(), Failure> {
-    for note in &summary.warnings {
-        eprint_line(&format!("note: {note}"));
-    }
+    print_notes(&summary.warnings);
     match heading {
         _ if is_json => print(&json(summary, setup_seconds)),
         Some(heading) => print(&format!("{heading}{}", describe(summary))),

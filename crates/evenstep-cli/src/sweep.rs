@@ -11,7 +11,7 @@ use crate::arguments::{Overrides, count, split_outputs};
 use crate::failure::Failure;
 use crate::inspect::with_flag_for_key;
 use crate::progress::ProgressMonitor;
-use crate::terminal::{eprint_line, print};
+use crate::terminal::{print, print_notes};
 
 #[derive(Args)]
 pub struct SweepOptions {
@@ -100,9 +100,7 @@ pub fn sweep(options: &SweepOptions) -> Result<(), Failure> {
     };
 
     // Print the summary.
-    for note in &summary.notes {
-        eprint_line(&format!("note: {note}"));
-    }
+    print_notes(&summary.notes);
     match (options.json, is_piped) {
         (true, _) => print(&(summary.to_json() + "\n"))?,
         (false, false) => print(&format!("{summary}\n"))?,

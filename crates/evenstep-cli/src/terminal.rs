@@ -39,3 +39,7 @@ fn is_part_of_script() -> bool {
 fn is_part_of_script() -> bool {
     false
 }
+
+pub fn print_notes(notes: &[String]) {
+    notes.iter().for_each(|note| eprint_line(&format!("note: {note}")));
+}

@@ -9,7 +9,7 @@ use evenstep::{Outcome, Test};
 use crate::arguments::Overrides;
 use crate::failure::Failure;
 use crate::progress::ProgressMonitor;
-use crate::terminal::{eprint_line, print};
+use crate::terminal::{print, print_notes};
 
 #[derive(Args)]
 pub struct TestOptions {
@@ -39,9 +39,7 @@ pub fn test(options: &TestOptions) -> Result<(), Failure> {
     test = options.junit.iter().fold(test, Test::junit);
     let outcome = test.on_progress(|progress| monitor.update(progress)).finish();
     let results = monitor.finish(outcome)??;
-    for note in results.notes() {
-        eprint_line(&format!("note: {note}"));
-    }
+    print_notes(&results.notes());
     print(&(if options.json { results.to_json() } else { results.to_string() } + "\n"))?;
     match results.outcome() {
         Outcome::Holds => Ok(()),

@@ -41,7 +41,7 @@ pub mod internal {
     pub use crate::fma::Fma;
     pub use crate::method::QuadratureNode;
     pub use crate::random::Random;
-    pub use crate::real::{Comparison, INTEGER_OFFSET, LoopBody, Real, table_entry};
+    pub use crate::real::{Comparison, INTEGER_OFFSET, LoopBody, Real, Slope, table_entry};
     pub use crate::simd::{all_finite, vectorised, vectorised_with_fma};
     pub use crate::stepping::{
         Differentiable, Explicit, Hermite, Implicit, Interpolation, Layout, Linearisation,

@@ -31,6 +31,13 @@ pub trait LoopBody {
     fn pass<R: Real>(&self, cells: &[R]) -> Vec<R>;
 }
 
+/// A partial derivative.
+#[derive(Clone, Copy, Debug)]
+pub struct Slope<R> {
+    pub by: R,
+    pub derivative: R,
+}
+
 /// Adding this to a whole number that is not negative puts it in the low bits of the significand.
 pub const INTEGER_OFFSET: f64 = (1u64 << 52) as f64;
 
@@ -91,6 +98,19 @@ pub trait Real:
     #[inline(always)]
     fn interval_among(self, _edges: &Arc<[f64]>, found: Self) -> Self {
         found
+    }
+
+    /// Whether it is computed from a variable of a function that is recorded for its derivatives.
+    #[inline(always)]
+    fn is_differentiated(self) -> bool {
+        false
+    }
+
+    /// The same value, whose only derivatives are these `slopes`. It is for the results of functions
+    /// that work on bits or iterate, which the chain rule cannot see into.
+    #[inline(always)]
+    fn with_slopes(self, _slopes: &[Slope<Self>]) -> Self {
+        self
     }
 
     /// As [`Real::mul_add`], for a hot loop that has asked about the processor beforehand.

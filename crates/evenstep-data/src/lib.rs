@@ -45,7 +45,7 @@ pub use log::{
     ATTOS, Channel, Column, DAY, DateOrder, Gap, Keep, Log, LogCursor, LogFile, Order,
     SPREADSHEET_DATES, Selection, Stamp, StampKind, TimeColumn, in_seconds, parse_stamp, time_unit,
 };
-pub use members::read_members;
+pub use members::{MemberTable, read_members};
 pub use numbers::{Numbers, read_numbers};
 pub use scene_data::{
     EdgeData, ParticleData, is_table, parse_edges, parse_particles, read_edges, read_mesh,

@@ -8,8 +8,14 @@ use super::number::{self, Bound};
 use super::source::Source;
 use super::table::{Heading, LayoutHints, Table, is_row_of_units};
 
-/// Each column with the parameter that it names, and what the user should be told.
-pub type MemberTable = (Vec<(String, Vec<f64>)>, Vec<String>);
+/// The columns of a table of members, each after its name.
+pub struct MemberTable {
+    pub parameters: Vec<(String, Vec<f64>)>,
+    /// Those that name the members, as text on one line.
+    pub labels: Vec<(String, Vec<String>)>,
+    /// What the user should be told.
+    pub notes: Vec<String>,
+}
 
 /// Reads a value of some `parameters` for each member. Columns that name `results`, as in the table
 /// that a sweep writes, are left out.
@@ -46,6 +52,7 @@ pub fn read_members(
                 last: None,
                 is_counting: true,
                 has_text: false,
+                cells: Vec::new(),
             }),
         }
     }
@@ -97,7 +104,18 @@ pub fn read_members(
             .map(|heading| format!("{name}: units, as in `{}`, are not converted", heading.text)),
     );
     notes.extend(source.notes);
-    Ok((columns.into_iter().map(|column| (column.parameter, column.values)).collect(), notes))
+
+    // The status of an earlier sweep is no label, and nor are row numbers with no heading.
+    let mut labels: Vec<(String, Vec<String>)> = Vec::new();
+    for OtherColumn { heading, cells, .. } in others {
+        let name = heading.text.replace(['\n', '\r'], " ");
+        let is_taken = labels.iter().any(|(known, _)| *known == name);
+        if !["", "Unnamed: 0", "status", "model.status"].contains(&&*name) && !is_taken {
+            labels.push((name, cells));
+        }
+    }
+    let parameters = columns.into_iter().map(|column| (column.parameter, column.values)).collect();
+    Ok(MemberTable { parameters, labels, notes })
 }
 
 /// A column that gives a parameter's value for each member.
@@ -116,10 +134,12 @@ struct OtherColumn<'a> {
     /// numbers.
     is_counting: bool,
     has_text: bool,
+    cells: Vec<String>,
 }
 
 impl OtherColumn<'_> {
     fn observe(&mut self, cell: &str) {
+        self.cells.push(cell.replace(['\n', '\r'], " "));
         if cell.is_empty() {
             return;
         }

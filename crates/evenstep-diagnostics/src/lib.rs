@@ -10,4 +10,4 @@ mod text;
 
 pub use error::{Error, ErrorKind, Result, line_number, printable};
 pub use spelling::nearest;
-pub use text::{counted, elapsed, rounded};
+pub use text::{counted, elapsed, listed, rounded};

@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use evenstep_core::internal::Real;
+
 use crate::flat::{Term, TermKind, parts};
 use crate::flatten::{flatten_array, flatten_number};
 use crate::graph::{Builder, Graph, Names, Node, Plan, Symbol, reads};
@@ -78,7 +80,12 @@ impl Formula {
     }
 
     pub fn evaluate(&self, parameters: &[f64]) -> f64 {
-        self.graph.evaluate(&self.plan, 0.0, |symbol| parameters[index(symbol)])[0]
+        self.value(0.0, parameters)
+    }
+
+    /// `any` is any value of the right kind.
+    pub fn value<R: Real>(&self, any: R, parameters: &[R]) -> R {
+        self.graph.evaluate(&self.plan, any, |symbol| parameters[index(symbol)])[0]
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod arrays;
+mod design;
 mod errors;
 mod float_mode;
 mod interrupts;
@@ -43,7 +44,7 @@ fn unknown(what: &str, name: &str, known: Vec<String>) -> PyErr {
 #[pymodule(gil_used = true)]
 mod _native {
     #[pymodule_export]
-    use super::{command, figure, model::Model, simulation::Simulation, unknown};
+    use super::{command, design::Linear, figure, model::Model, simulation::Simulation, unknown};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

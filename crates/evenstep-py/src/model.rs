@@ -6,8 +6,9 @@ use evenstep::internal::{Bundle, Files, Origin, model_holding};
 use evenstep::{Check, Compare, Test};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyList};
 
+use crate::design::{FitRequest, Linear, LineariseRequest, TrimRequest};
 use crate::errors::to_exception;
 use crate::float_mode::detached;
 use crate::interrupts::interruptibly;
@@ -120,6 +121,51 @@ impl Model {
             let found = test.on_progress(|progress| poller.update(progress)).finish()?;
             Ok((found.to_json(), found.to_string(), found.notes()))
         })
+    }
+
+    fn trimmed(&self, py: Python, request: TrimRequest) -> PyResult<Model> {
+        opened(py, || self.0.trimmed(&request.trim()))
+    }
+
+    /// The point as JSON and as text, and the notes.
+    fn trim(
+        &self,
+        py: Python,
+        options: Options,
+        request: TrimRequest,
+        outputs: Vec<PathBuf>,
+    ) -> PyResult<(String, String, Vec<String>)> {
+        interruptibly(py, None, |_| {
+            let found = self.0.trim(&request.trim(), &options.settings()?)?;
+            found.write_files(&outputs)?;
+            Ok((found.to_json(), found.to_string(), found.notes))
+        })
+    }
+
+    fn linearise(
+        &self,
+        py: Python,
+        options: Options,
+        request: LineariseRequest,
+    ) -> PyResult<Linear> {
+        interruptibly(py, None, |poller| {
+            let linearise = request.linearise(&self.0, &options.settings()?)?;
+            linearise.on_progress(|progress| poller.update(progress)).finish().map(Linear)
+        })
+    }
+
+    /// Adds the results as JSON and as text, and the notes, to the list `found`. They are there even if
+    /// Ctrl-C has stopped the fit, and this raises.
+    fn fit(&self, found: &Bound<PyList>, options: Options, request: FitRequest) -> PyResult<()> {
+        let mut described = None;
+        let outcome = interruptibly(found.py(), None, |poller| {
+            let fit = request.fit(&self.0, &options.settings()?);
+            let fitted = fit.on_progress(|progress| poller.update(progress)).finish()?;
+            described = Some((fitted.to_json(), fitted.to_string(), fitted.notes));
+            Ok(())
+        });
+        described.into_iter().try_for_each(|described| found.append(described))?;
+        outcome
     }
 
     /// The table as JSON and as text, and the notes.

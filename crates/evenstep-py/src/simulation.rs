@@ -105,6 +105,18 @@ impl Simulation {
             .map_err(to_exception)
     }
 
+    /// Gives a state a value, from which the next step starts.
+    fn set_state(&mut self, state: &str, value: &Bound<PyAny>) -> PyResult<()> {
+        let value = arguments::signal_value(state, value)?;
+        in_standard_mode(|| self.running.set_state(state, value)).map_err(to_exception)
+    }
+
+    /// Each state's time derivative, by the state's name.
+    fn rates<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let rates = in_standard_mode(|| self.running.rates()).map_err(to_exception)?;
+        self.running.states().iter().zip(rates).into_py_dict(py)
+    }
+
     /// Every signal's value.
     fn values<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         self.running

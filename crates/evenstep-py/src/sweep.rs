@@ -32,9 +32,10 @@ pub struct Request {
     progress: Option<Py<PyAny>>,
 }
 
-/// The columns, a byte for each member that is 1 if it is ok, the summary as JSON and as text, the
+/// The columns of numbers and of labels, a byte for each member's status, the summary as JSON and as text, the
 /// notes, and the figure.
-pub type Swept = (Columns, Vec<u8>, String, String, Vec<String>, Drawing);
+pub type Swept =
+    (Columns, Vec<(String, Vec<String>)>, Vec<u8>, String, String, Vec<String>, Drawing);
 
 pub fn sweep(
     py: Python,
@@ -74,7 +75,11 @@ pub fn sweep(
     let [json, text] = text;
     let notes = table.summary().notes.clone();
     let flags = table.statuses().iter().map(|&status| status as u8).collect();
-    Ok((columns(py, table.take_columns())?, flags, json, text, notes, Drawing(table)))
+    let owned = |(name, cells): (&str, Vec<&str>)| {
+        (name.to_owned(), cells.into_iter().map(str::to_owned).collect())
+    };
+    let labels = table.labels().map(owned).collect();
+    Ok((columns(py, table.take_columns())?, labels, flags, json, text, notes, Drawing(table)))
 }
 
 /// What a worker does with a chunk. `stop` is called now and then, and may raise.

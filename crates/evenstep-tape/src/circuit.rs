@@ -10,8 +10,10 @@ use std::cell::RefCell;
 use std::ops::{Add, Div, Mul, Neg, Sub};
 use std::sync::Arc;
 
-use evenstep_core::internal::{Comparison, Fma, INTEGER_OFFSET, LoopBody, Real, SlowPath};
+use evenstep_core::internal::{Comparison, Fma, INTEGER_OFFSET, LoopBody, Real, Slope, SlowPath};
 use rustc_hash::FxHashMap;
+
+pub use differentiable::{Branches, Differentiable, Evaluation, Expansion};
 
 use crate::tape::{Instruction, Op, Place, Tape, Value};
 
@@ -21,6 +23,8 @@ pub mod varies {
     pub const BY_LANE: u8 = 1;
     pub const WITH_TIME: u8 = 2;
     pub const WITH_STATE: u8 = 4;
+    /// With the variables of a [`Differentiable`](crate::Differentiable).
+    pub const WITH_VARIABLES: u8 = 8;
     pub const BY_PASS: u8 = WITH_TIME | WITH_STATE;
 }
 
@@ -32,6 +36,8 @@ struct Record {
     /// For common subexpression elimination.
     known: FxHashMap<Instruction, Value>,
     loops: loops::RecordedLoops,
+    /// For the values that [`Real::with_slopes`] made.
+    slopes: FxHashMap<Value, Vec<Slope<Value>>>,
 }
 
 impl Record {
@@ -470,11 +476,28 @@ impl Real for Wire<'_> {
         self.operation(Op::Predict, &[self])
     }
 
+    fn is_differentiated(self) -> bool {
+        self.varies() & varies::WITH_VARIABLES != 0
+    }
+
+    fn with_slopes(self, slopes: &[Slope<Self>]) -> Self {
+        let own = self.varies() & !varies::WITH_VARIABLES;
+        let varies = slopes.iter().fold(own, |all, slope| all | slope.by.varies());
+        let numbered =
+            |slope: &Slope<Self>| Slope { by: slope.by.value, derivative: slope.derivative.value };
+        // A copy of its own, so that no equal value shares these slopes.
+        let record = &mut *self.circuit.record.borrow_mut();
+        let value = record.push(Instruction::new(Op::Or, &[self.value; 2]), varies);
+        record.slopes.insert(value, slopes.iter().map(numbered).collect());
+        Wire { value, ..self }
+    }
+
     fn repeat(body: &impl LoopBody, cells: Vec<Self>) -> Vec<Self> {
         loops::record(body, &cells)
     }
 }
 
+mod differentiable;
 mod loops;
 #[cfg(test)]
 mod tests;

@@ -32,7 +32,9 @@ mod timetable;
 pub use backend::Backend;
 pub use buffer::Buffer;
 pub use cells::Cells;
-pub use circuit::{Circuit, Routine, Wire, stores_of, varies};
+pub use circuit::{
+    Branches, Circuit, Differentiable, Evaluation, Expansion, Routine, Wire, stores_of, varies,
+};
 pub use function::{Function, FunctionCode, Parameters, Signature};
 pub use kernel::{Kernel, Lanes, ROW_MULTIPLE};
 pub use kernel_set::{KernelOptions, KernelSet};

@@ -12,6 +12,7 @@ use crate::model::Model;
 use crate::model::failures::explain;
 use crate::settings::Settings;
 use crate::simulation::{canonical, hexadecimal, state_hash};
+use crate::steady::{Search, Trimmer};
 
 /// Runs that differ only in their parameters, stepped together on one thread.
 ///
@@ -64,21 +65,29 @@ impl Batch {
         let indices: Vec<usize> =
             varied.iter().map(|(name, _)| parameters.find(name)).collect::<Result<_>>()?;
         parameters.check_can_vary(&indices)?;
+        contents.refuse_trimmed(&indices)?;
         let dt = settings.own_step(timing.dt)?;
-        let values = |member: usize| {
+        let trimmer = Trimmer::of(contents, settings, &timing);
+        let mut runs = Vec::with_capacity(members);
+        let mut points = Vec::new();
+        for member in 0..members {
             for (&index, (_, column)) in indices.iter().zip(varied) {
                 parameters.set(index, column[member]);
             }
-            parameters
-                .of_run(&contents.source, dt)
-                .map_err(|error| error.within(&format!("member {member}")))
-        };
-        let runs: Vec<Vec<f64>> = (0..members).map(values).collect::<Result<_>>()?;
+            let values = match trimmer {
+                Some(trimmer) => trimmer.find(&parameters, Search::Near).map(|point| {
+                    points.push(point.start);
+                    point.snapshot.parameters
+                }),
+                None => parameters.of_run(&contents.source, dt),
+            };
+            runs.push(values.map_err(|error| error.within(&format!("member {member}")))?);
+        }
 
         // Start them all as one instance.
         let launch =
             Launch { model: contents, settings, timing: &timing, runs: &runs, is_batch: true };
-        let Launched { instance, starts, row_failure, .. } = launch.start()?;
+        let Launched { instance, starts, row_failure, .. } = launch.start(&points)?;
         Ok(Batch { model: model.clone(), instance, starts, row_failure })
     }
 

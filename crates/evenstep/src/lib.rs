@@ -24,6 +24,9 @@
 //! | keep to the frames of your own loop | [`Accumulator`] |
 //! | run against the wall clock, and repeat that | [`Live`] and [`Replay`] |
 //! | find whether a step can be trusted | [`Model::check`] and [`Check`] |
+//! | find a steady state, or start from one | [`Model::trim`] and [`Model::trimmed`] |
+//! | get matrices, poles and margins | [`Model::linearise`] and [`Linearise`] |
+//! | fit parameters to a log, or tune gains | [`Model::fit`] and [`Fit`] |
 //! | judge a model's requirements in each scenario | [`Model::test`] and [`Test`] |
 //! | put methods and steps side by side | [`Compare`] |
 //! | run many parameter sets to their end | [`Sweep`] |
@@ -42,12 +45,16 @@ mod check;
 mod checkpoint;
 mod diagram;
 mod file;
+mod fit;
 mod inspect;
+mod linear_algebra;
+mod linearise;
 #[cfg(feature = "live")]
 mod live;
 mod lowering;
 mod memory;
 mod model;
+mod model_function;
 mod output;
 mod parameters;
 mod pictures;
@@ -57,11 +64,13 @@ mod run;
 mod scene;
 mod settings;
 mod simulation;
+mod steady;
 mod sweep;
 mod tables;
 mod testing;
 mod timing;
 mod trajectory;
+mod trim;
 
 pub use batch::Batch;
 pub use check::{
@@ -75,6 +84,8 @@ pub use evenstep_particles as particles;
 pub use evenstep_realtime::{Accumulator, Frame};
 pub use evenstep_runtime::Block;
 pub use evenstep_tape::Backend;
+pub use fit::{Estimate, Fit, FitVerdict, Fitted};
+pub use linearise::{Linearisation, Linearise, Margins};
 #[cfg(feature = "live")]
 pub use live::{Feeder, Live, LiveRow, LiveRun, LoggedRows, Replay};
 pub use model::Model;
@@ -88,6 +99,7 @@ pub use sweep::{MemberStatus, Passes, Spread, Sweep, SweepSummary, SweepTable, V
 pub use testing::{Finding, Outcome, Test, TestCase, TestResults};
 pub use timing::parse_time;
 pub use trajectory::Trajectory;
+pub use trim::{SteadyState, Trim};
 
 /// For the other crates of Evenstep. It may change in any release.
 #[doc(hidden)]

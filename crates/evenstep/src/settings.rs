@@ -7,6 +7,7 @@ use evenstep_core::{Method, Time};
 use evenstep_diagnostics::{Error, Result};
 use evenstep_equations::standard_name;
 use evenstep_runtime::Block;
+use evenstep_runtime::metrics::Keeping;
 use evenstep_tape::Backend;
 
 use crate::block::Supplied;
@@ -32,6 +33,8 @@ pub struct Settings {
     pub(crate) holds_logs: bool,
     /// Whether a batch notes the members whose own runs would fail at a row.
     pub(crate) watches_rows: bool,
+    /// What the metrics at a log's stamps keep of each.
+    pub(crate) keeping: Keeping,
     pub(crate) path: Path,
 }
 
@@ -59,6 +62,18 @@ pub(crate) struct Probe {
     pub rounding: Rounding,
     /// Whether the metrics that use only ticks count its own, and not just those of the judged run.
     pub scores_each_step: bool,
+}
+
+impl Probe {
+    /// For a run of which only the metrics are read.
+    pub fn of_metrics(refinement: u64) -> Probe {
+        Probe {
+            refinement,
+            signals: Vec::new(),
+            rounding: Rounding::default(),
+            scores_each_step: false,
+        }
+    }
 }
 
 /// How sensors round to their `resolution`.
@@ -148,6 +163,14 @@ impl Settings {
     pub fn path(mut self, path: Path) -> Settings {
         self.path = path;
         self
+    }
+
+    /// For a run of `steps` steps of `dt`, with each divided as the `probe` says.
+    pub(crate) fn refined(mut self, dt: Time, steps: u64, probe: Probe) -> Result<Settings> {
+        let steps = Some(steps.saturating_mul(probe.refinement));
+        self.lengths =
+            Lengths { dt: Some(dt.divided_by(probe.refinement)?), duration: None, steps };
+        Ok(Settings { probe: Some(probe), ..self })
     }
 
     pub(crate) fn refinement(&self) -> u64 {

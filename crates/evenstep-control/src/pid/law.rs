@@ -67,6 +67,9 @@ pub struct Memory<R> {
 
 impl<R> Memory<R> {
     pub const LENGTH: usize = 6;
+    /// In the order of [`Memory::to_array`].
+    pub const NAMES: [&str; 6] =
+        ["integral", "derivative", "last_measurement", "last_output", "has_run", "was_manual"];
 
     /// Checkpoints keep this order.
     pub fn to_array(self) -> [R; 6] {

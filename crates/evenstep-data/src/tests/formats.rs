@@ -126,7 +126,7 @@ fn a_gzip_file_that_unpacks_to_too_much_is_refused_early() {
 fn our_json_is_a_table() {
     let json = br#"{"format":1,"columns":["m","k"],"rows":[[1.234,2],[1e-7,0.30000000000000004]]}"#;
     let parameters = ["k", "m"].map(String::from);
-    let (columns, _) = read_members(&in_memory("t.json", json), &parameters, &[]).unwrap();
+    let columns = read_members(&in_memory("t.json", json), &parameters, &[]).unwrap().parameters;
     assert_eq!(columns, [("m".into(), vec![1.234, 1e-7]), ("k".into(), vec![2.0, 0.1 + 0.2])]);
     assert_refused(read("p.json", r#"[{"x":1}]"#, None), "not a table in Evenstep's JSON");
     assert_refused(read("p.json", r#"{"columns":["x"],"rows":[[null],["#, None), "line 1");

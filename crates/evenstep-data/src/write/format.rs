@@ -32,23 +32,33 @@ impl Format {
     }
 
     /// What comes before the rows. Only JSON has room for the keys and values in `about`.
-    ///
-    /// Names start with a letter or `_`, so a spreadsheet finds no formula. They hold no quote, and a
-    /// comma only between the indices of a matrix's element.
     pub fn header(self, columns: &[String], about: &[(&str, Value)]) -> String {
         match self {
             Format::Xyz => String::new(),
             Format::Csv => {
-                let cell = |name: &String| {
-                    if name.contains(',') { format!("\"{name}\"") } else { name.clone() }
-                };
-                columns.iter().map(cell).collect::<Vec<_>>().join(",") + "\n"
+                Vec::from_iter(columns.iter().map(|name| self.text_cell(name))).join(",") + "\n"
             }
             Format::Json => {
                 let entry = |(key, value): &(&str, Value)| format!(r#""{key}":{value},"#);
                 let about: String = about.iter().map(entry).collect();
                 format!(r#"{{"format":1,{about}"columns":{},"rows":["#, json!(columns))
             }
+        }
+    }
+
+    /// A cell that holds some text on one line. In CSV, text that a spreadsheet would run as a formula
+    /// gets an apostrophe before it.
+    pub(super) fn text_cell(self, text: &str) -> String {
+        if self == Format::Json {
+            return json!(text).to_string();
+        }
+        let is_formula =
+            text.starts_with(['=', '+', '-', '@', '\t']) && text.parse::<f64>().is_err();
+        let text = if is_formula { format!("'{text}") } else { text.to_owned() };
+        if text.contains([',', '"', ';', '\t']) {
+            format!("\"{}\"", text.replace('"', "\"\""))
+        } else {
+            text
         }
     }
 
@@ -69,7 +79,7 @@ impl Format {
         }
     }
 
-    /// The byte that ends a row, and stands nowhere else in one.
+    /// The byte that ends a row, and stands nowhere else in one of a run.
     pub(super) fn row_end(self) -> u8 {
         match self {
             Format::Csv | Format::Xyz => b'\n',

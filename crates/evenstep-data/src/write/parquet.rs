@@ -29,21 +29,24 @@ pub struct ParquetEncoder {
     layout: Layout,
     words: Vec<&'static str>,
     numbers: Vec<Vec<f64>>,
+    labels: Vec<Vec<ByteArray>>,
 }
 
 impl ParquetEncoder {
     pub fn new(file: Replacement, layout: &Layout) -> io::Result<ParquetEncoder> {
         // Make the schema.
+        let is_text = |place: usize| Some(place) == layout.word || place >= layout.names.len();
         let column = |(place, name): (usize, &String)| {
             let (physical, logical) = match Some(place) {
-                place if place == layout.word => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
+                _ if is_text(place) => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
                 place if place == layout.whole => (Physical::INT64, None),
                 _ => (Physical::DOUBLE, None),
             };
             let column = Type::primitive_type_builder(name, physical).with_logical_type(logical);
             column.with_repetition(Repetition::REQUIRED).build().map(Arc::new)
         };
-        let columns = layout.names.iter().enumerate().map(column).collect::<Result<_, _>>();
+        let headings = layout.headings();
+        let columns = headings.iter().enumerate().map(column).collect::<Result<_, _>>();
         let schema =
             columns.and_then(|all| Type::group_type_builder("schema").with_fields(all).build());
         let metadata =
@@ -55,8 +58,8 @@ impl ParquetEncoder {
             .set_compression(parquet::basic::Compression::SNAPPY)
             .set_dictionary_enabled(false)
             .set_key_value_metadata(Some(metadata.into()));
-        if let Some(word) = layout.word {
-            let path = ColumnPath::new(vec![layout.names[word].clone()]);
+        for place in (0..headings.len()).filter(|&place| is_text(place)) {
+            let path = ColumnPath::new(vec![headings[place].clone()]);
             properties = properties.set_column_dictionary_enabled(path, true);
         }
         let writer = schema.and_then(|schema| {
@@ -68,11 +71,18 @@ impl ParquetEncoder {
             layout: layout.clone(),
             words: Vec::new(),
             numbers,
+            labels: vec![Vec::new(); layout.labels.len()],
         })
     }
 
-    pub fn write(&mut self, word: &'static str, numbers: &[f64]) -> io::Result<()> {
+    pub fn write(
+        &mut self,
+        word: &'static str,
+        numbers: &[f64],
+        labels: &[&str],
+    ) -> io::Result<()> {
         self.words.push(word);
+        self.labels.iter_mut().zip(labels).for_each(|(column, &label)| column.push(label.into()));
         self.numbers.iter_mut().zip(numbers).for_each(|(column, &number)| column.push(number));
         if self.words.len() >= MIN_ROWS_IN_GROUP
             && self.words.len() * numbers.len() >= CELLS_IN_GROUP
@@ -92,6 +102,7 @@ impl ParquetEncoder {
     fn write_group(&mut self) -> Result<(), ParquetError> {
         let mut group = self.writer.next_row_group()?;
         let mut numbers = self.numbers.iter_mut();
+        let mut labels = self.labels.iter_mut().map(std::mem::take);
         let words = std::mem::take(&mut self.words);
         let mut place = 0;
         while let Some(mut column) = group.next_column()? {
@@ -106,6 +117,8 @@ impl ParquetEncoder {
                     column.typed::<DoubleType>().write_batch(values, None, None)?;
                 }
                 values.clear();
+            } else if let Some(texts) = labels.next() {
+                column.typed::<ByteArrayType>().write_batch(&texts, None, None)?;
             }
             column.close()?;
             place += 1;
@@ -120,7 +133,7 @@ pub fn read_back(file: File, layout: &Layout) -> Option<NumberRows> {
     let metadata = reader.metadata().file_metadata();
     let is_ours = metadata.key_value_metadata()?.iter().any(|entry| entry.key == "evenstep.format");
     let names = metadata.schema().get_fields().iter().map(|column| column.name());
-    if !is_ours || !names.eq(&layout.names) {
+    if !is_ours || !names.eq(&layout.headings()) {
         return None;
     }
     let numbers_of = |row: Row| {

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use super::{Format, Layout};
 
-/// Each row's numbers, without its word, and with NaN for an empty cell; `None` for a damaged row.
+/// Each row's numbers, without its word and its labels, and with NaN for an empty cell; `None` for a damaged row.
 pub type NumberRows = Box<dyn Iterator<Item = Option<Vec<f64>>>>;
 
 /// `None` unless the file is a table with the columns of `layout`.
@@ -18,22 +18,25 @@ pub fn read_back(path: &Path, layout: &Layout) -> Option<NumberRows> {
         return super::parquet::read_back(file, layout);
     }
     let format = Format::of(path)?;
-    let header = format.header(&layout.names, &[]);
+    let header = format.header(&layout.headings(), &[]);
     let mut text = BufReader::new(file);
     let mut start = vec![0; header.len()];
     text.read_exact(&mut start).ok().filter(|()| start == header.as_bytes())?;
 
     let word = layout.word;
+    let count = layout.names.len();
     let rows = text.lines().filter_map(move |line| match line.as_deref() {
         Ok("" | "]}") => None,
-        Ok(line) => Some(format.cells_in(line).and_then(|cells| numbers_in(cells, word))),
+        Ok(line) => Some(format.cells_in(line).and_then(|cells| numbers_in(cells, count, word))),
         Err(_) => Some(None),
     });
     Some(Box::new(rows))
 }
 
-fn numbers_in(cells: &str, word: Option<usize>) -> Option<Vec<f64>> {
-    let numbers = cells.split(',').enumerate().filter(|&(place, _)| Some(place) != word);
+/// Among the first `count` cells.
+fn numbers_in(cells: &str, count: usize, word: Option<usize>) -> Option<Vec<f64>> {
+    let numbers =
+        cells.split(',').take(count).enumerate().filter(|&(place, _)| Some(place) != word);
     numbers
         .map(|(_, cell)| match cell {
             "" | "null" => Some(f64::NAN),

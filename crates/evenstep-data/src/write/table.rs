@@ -14,8 +14,10 @@ const BUFFER_BYTES: usize = 1 << 16;
 /// What a table holds. Its columns are of doubles, but for `word` and `whole`.
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
-    /// Those of all the columns.
+    /// Those of all the columns but the labels.
     pub names: Vec<String>,
+    /// The names of some last columns, which hold the user's own text.
+    pub labels: Vec<String>,
     /// The place of a column of text.
     pub word: Option<usize>,
     /// The place of a column of integers.
@@ -24,6 +26,13 @@ pub struct Layout {
     pub model: String,
     /// The text that Parquet keeps as `evenstep.settings`.
     pub settings: String,
+}
+
+impl Layout {
+    /// Those of all the columns.
+    pub fn headings(&self) -> Vec<String> {
+        [&self.names[..], &self.labels].concat()
+    }
 }
 
 /// Writes a table as CSV, JSON or Parquet, a row at a time.
@@ -82,10 +91,20 @@ impl<'a> TableWriter<'a> {
     /// `word` needs no quotes in CSV, and `numbers` are the other cells. In text, one that is not
     /// finite is left empty, or null.
     pub fn write(&mut self, word: &'static str, numbers: &[f64]) -> Result<()> {
+        self.write_labelled(word, numbers, &[])
+    }
+
+    /// Likewise, with a cell for each of the layout's labels.
+    pub fn write_labelled(
+        &mut self,
+        word: &'static str,
+        numbers: &[f64],
+        labels: &[&str],
+    ) -> Result<()> {
         let written = match &mut self.encoder {
-            Encoder::Text(text) => text.write(word, numbers),
+            Encoder::Text(text) => text.write(word, numbers, labels),
             #[cfg(feature = "parquet")]
-            Encoder::Parquet(parquet) => parquet.write(word, numbers),
+            Encoder::Parquet(parquet) => parquet.write(word, numbers, labels),
         };
         written.map_err(|error| write_error(&self.name, &error))
     }
@@ -103,7 +122,7 @@ impl<'a> TableWriter<'a> {
 
 impl<'a> TextEncoder<'a> {
     fn new(output: Output<'a>, format: Format, layout: &Layout) -> TextEncoder<'a> {
-        let header = format.header(&layout.names, &[]);
+        let header = format.header(&layout.headings(), &[]);
         TextEncoder {
             output,
             format,
@@ -113,7 +132,7 @@ impl<'a> TextEncoder<'a> {
         }
     }
 
-    fn write(&mut self, word: &str, numbers: &[f64]) -> io::Result<()> {
+    fn write(&mut self, word: &str, numbers: &[f64], labels: &[&str]) -> io::Result<()> {
         let is_json = self.format == Format::Json;
         let quote = if is_json { "\"" } else { "" };
         let nothing = if is_json { "null" } else { "" };
@@ -129,6 +148,9 @@ impl<'a> TextEncoder<'a> {
                 text.extend_from_slice(cell.as_bytes());
                 text.push(b',');
             }
+        }
+        for label in labels {
+            text.extend(self.format.text_cell(label).bytes().chain([b',']));
         }
         text.pop();
         text.push(self.format.row_end());

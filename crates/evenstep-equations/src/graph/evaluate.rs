@@ -93,7 +93,12 @@ impl Graph {
         for &node in &plan.order {
             values[node.index()] = match self.value(node) {
                 Some(number) => any.constant(number),
-                None => self.apply(self.op(node), any, |node| values[node.index()], &symbol),
+                None => {
+                    let op = self.op(node);
+                    let value = |node: Node| values[node.index()];
+                    self.differentiated(op, any, value)
+                        .unwrap_or_else(|| self.apply(op, any, value, &symbol))
+                }
             };
         }
         plan.roots.iter().map(|root| values[root.0 as usize]).collect()

@@ -16,6 +16,7 @@ mod jumps;
 mod linear;
 mod radial;
 mod rolling;
+mod slopes;
 mod terms;
 
 use std::sync::Arc;

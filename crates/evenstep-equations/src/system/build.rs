@@ -56,6 +56,17 @@ impl System {
         parameters: &ParameterScope,
         externals: &dyn Externals,
     ) -> Result<System> {
+        System::parse_cut(text, parameters, externals, &[])
+    }
+
+    /// Likewise, but whatever reads one of the `cut` definitions reads an input of that name instead.
+    /// Those inputs come after the others.
+    pub fn parse_cut(
+        text: &str,
+        parameters: &ParameterScope,
+        externals: &dyn Externals,
+        cut: &[String],
+    ) -> Result<System> {
         let flat = flatten_statements(text, Role::System, parameters, externals)?;
         if let Some(delay) = flat.delays.first()
             && !externals.contains(&DelayNames(0).segments()[0])
@@ -67,7 +78,7 @@ impl System {
         let mut fallbacks = externals.fallbacks();
         fallbacks.retain(|name| !parameters.contains(name) && !declares(&statements, name));
         let externals = (&fallbacks[..], externals);
-        System::build(&statements, parameters, &externals, &FxHashSet::default())
+        System::build(&statements, parameters, &externals, &FxHashSet::default(), cut)
             .map_err(|problem| problem.with_advice_from(text))
     }
 
@@ -81,7 +92,7 @@ impl System {
         let statements = flat.statements();
         statements.refuse_events()?;
         let own = names_of_filter(&statements);
-        System::build(&statements, &parameters.without(&own), externals, &own)
+        System::build(&statements, &parameters.without(&own), externals, &own, &[])
             .map_err(|problem| problem.with_advice_from(text))
     }
 
@@ -92,6 +103,7 @@ impl System {
             parameters,
             crate::NO_EXTERNALS,
             &FxHashSet::default(),
+            &[],
         )
     }
 
@@ -100,6 +112,7 @@ impl System {
         parameters: &'a ParameterScope,
         externals: &'a dyn Externals,
         own: &FxHashSet<&str>,
+        cut: &[String],
     ) -> Result<System> {
         // Find what each name means.
         let events = &statements.events[..];
@@ -109,7 +122,7 @@ impl System {
 
         // Build every expression, and solve for the highest derivatives. The unknowns of `solve` are
         // signals too, after the definitions.
-        let mut definitions = build_definitions(&mut declarations, &mut builder)?;
+        let mut definitions = build_definitions(&mut declarations, &mut builder, cut)?;
         let Solved { values: highest, mut divisors, needs, iterated } =
             solve::solve(&declarations, &mut builder)?;
         let shared =
@@ -229,7 +242,11 @@ fn definitions_at_rest(
 }
 
 /// Builds each definition after those that it reads, and refuses a cycle.
-fn build_definitions(declarations: &mut Declarations, builder: &mut Builder) -> Result<Vec<Node>> {
+fn build_definitions(
+    declarations: &mut Declarations,
+    builder: &mut Builder,
+    cut: &[String],
+) -> Result<Vec<Node>> {
     let definitions = declarations.definitions.clone();
     let number = |name: &str| declarations.definition_numbers.get(name).copied();
     let mut needs: Vec<Vec<usize>> = Vec::new();
@@ -247,12 +264,21 @@ fn build_definitions(declarations: &mut Declarations, builder: &mut Builder) -> 
         );
         Problem::new(&statement.span, message, help)
     })?;
+    let mut built = vec![None; definitions.len()];
     for index in order {
         let (name, statement) = definitions[index];
         let node = builder.build(statement.right, declarations)?;
-        declarations.defined[index] = Some(builder.define(name, index, node));
+        let node = builder.define(name, index, node);
+        built[index] = Some(node);
+        declarations.defined[index] = Some(match cut.iter().any(|other| other == name) {
+            true => {
+                let input = declarations.inputs.add(Primed::plain(name), &statement.span);
+                builder.graph.symbol(Symbol::Input(input))
+            }
+            false => node,
+        });
     }
-    Ok(declarations.defined.iter().flatten().copied().collect())
+    Ok(built.into_iter().flatten().collect())
 }
 
 /// Each state's initial value, which is 0 unless given, and its place in the text.

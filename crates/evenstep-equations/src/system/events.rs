@@ -31,7 +31,8 @@ pub enum Gate {
 #[derive(Clone, Debug)]
 pub struct Event {
     pub span: Range<usize>,
-    /// The gate that is its condition.
+    /// Its condition, and the gate that stands for that.
+    pub condition: Node,
     pub gate: usize,
     /// The states that it assigns, and where their new values start among those of all events.
     pub targets: Vec<usize>,
@@ -175,7 +176,6 @@ impl Events {
         let mut logic = Logic::default();
         let mut all = Vec::new();
         let mut values = Vec::new();
-        let mut conditions = Vec::new();
         for when in written {
             let own = &nodes[all.len() + values.len()..][..=when.assignments.len()];
             let (gate, mut crossings) = logic.add(graph, own[0]);
@@ -190,6 +190,7 @@ impl Events {
             let targets: Vec<usize> = states.map(|state| places[state]).collect();
             all.push(Event {
                 span: when.span.clone(),
+                condition: own[0],
                 gate,
                 targets,
                 first_value: values.len(),
@@ -199,7 +200,6 @@ impl Events {
                 triggers: Triggers::default(),
                 branches: Vec::new(),
             });
-            conditions.push(own[0]);
             values.extend(&own[1..]);
         }
 
@@ -209,10 +209,10 @@ impl Events {
         let fleeting = logic.fleeting(&crossings);
         let finder =
             TriggerFinder::new(graph, places, if all.is_empty() { &[] } else { motion.rates });
-        for (event, condition) in all.iter_mut().zip(conditions) {
+        for event in &mut all {
             graph.check_size(&event.span)?;
             let moves = event.crossings.iter().any(|&crossing| crossings.moves(crossing));
-            if fleeting[event.gate] || (moves && !can_last(graph.op(condition))) {
+            if fleeting[event.gate] || (moves && !can_last(graph.op(event.condition))) {
                 let message = "this condition changes only for an instant, which no step can find";
                 let help = "moving values pass through equality: say which way, with `<` or `>`";
                 return Err(Problem::new(&event.span, message, help));

@@ -29,6 +29,8 @@ mod start;
 mod targets;
 mod triggers;
 
+use std::ops::Range;
+
 use evenstep_core::internal::{Function, Layout, Real};
 
 use crate::graph::{Binary, Graph, Node, Op, Plan, Symbol, reads};
@@ -193,6 +195,31 @@ impl System {
         }
     }
 
+    /// The states' rates in the order of their signals, with arguments as for [`System::signal`]. One
+    /// that a resting event holds is 0.
+    pub fn rate_values<R: Real>(&self, slots: &[R], state: &[R], t: R) -> Vec<R> {
+        let (mut graph, mut rates) = self.rates();
+        let held = holds::held_conditions(&mut graph, &self.events.all, rates.len());
+        for (rate, is_held) in rates.iter_mut().zip(held) {
+            *rate = is_held.and_then(|it| graph.choice(it, None, Some(*rate))).unwrap_or(*rate);
+        }
+        let rates = self.arrangement.places.iter().map(|&place| rates[place]).collect();
+        self.evaluate(&graph, &graph.plan(rates), slots, state, t)
+    }
+
+    /// Likewise, the condition of each event that assigns anything, after its place in the text.
+    pub fn resetting_conditions<R: Real>(
+        &self,
+        slots: &[R],
+        state: &[R],
+        t: R,
+    ) -> Vec<(Range<usize>, R)> {
+        let events = self.events.all.iter().filter(|event| !event.targets.is_empty());
+        let plan = self.graph.plan(events.clone().map(|event| event.condition).collect());
+        let values = self.evaluate(&self.graph, &plan, slots, state, t);
+        events.map(|event| event.span.clone()).zip(values).collect()
+    }
+
     /// The value of a definition that stays the same through a run with these `slots`.
     pub fn fixed_signal(&self, signal: usize, slots: &[f64]) -> Option<f64> {
         let root = self.definitions.roots()[signal - self.layout().states];
@@ -207,7 +234,7 @@ impl System {
     }
 
     /// The values of all the definitions, computed as [`System::signal`] does.
-    pub fn all_definitions(&self, slots: &[f64], state: &[f64], t: f64) -> Vec<f64> {
+    pub fn all_definitions<R: Real>(&self, slots: &[R], state: &[R], t: R) -> Vec<R> {
         self.evaluate(&self.graph, &self.definitions, slots, state, t)
     }
 

@@ -33,6 +33,10 @@ impl Start {
     pub fn state(&self) -> &[f64] {
         &self.slots[self.parameters..]
     }
+
+    pub fn state_mut(&mut self) -> &mut [f64] {
+        &mut self.slots[self.parameters..]
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -189,6 +189,9 @@ impl FilterHistory {
         let mut values = vec![0.0; 2 * states];
         initial.set(run, 0, &[self.settings.timeline.time(0)]);
         initial.call(run, &self.row[self.sample_width..], &mut values);
+        if let Some(given) = &self.settings.first_estimate {
+            values[..states].copy_from_slice(given);
+        }
         let estimate = self.events.restart(0);
         estimate[..states].copy_from_slice(&values[..states]);
         for (state, variance) in values.drain(states..).enumerate() {

@@ -146,4 +146,6 @@ pub struct FilterSettings {
     pub max_lateness: Stamp,
     /// By measurement, in deviations of the residual.
     pub gates: Vec<f64>,
+    /// In place of the initial values of its equations.
+    pub first_estimate: Option<Vec<f64>>,
 }

@@ -13,7 +13,7 @@ use super::{Instance, PathCounts};
 use crate::history::{History, OutOfRange};
 use crate::inputs::Slip;
 use crate::lane::Lane;
-use crate::metrics::{MetricSpec, Tally};
+use crate::metrics::{MetricSpec, Scored, Tally};
 use crate::plant::{EventRow, EventRows, ScalarStepper};
 use crate::program::{Program, Stateful, Task};
 use crate::saved::Saved;
@@ -134,6 +134,14 @@ impl Instance {
             .metrics
             .iter()
             .map(move |metric| self.tally(run, metric).result(metric.kind, now.min(metric.end)))
+    }
+
+    /// Hands over what has been kept of a metric, if that counts a log's stamps.
+    pub fn take_scored(&mut self, run: usize, metric: usize) -> Option<Scored> {
+        let tally = self.program.metrics[metric].tally;
+        let scorer = self.program.scorers.iter().position(|spec| spec.tally.start == tally)?;
+        let width = self.groups[0].runs;
+        Some(std::mem::take(&mut self.groups[run / width].scorers[scorer][run % width].scored))
     }
 
     /// For each metric that is an extreme, when it was reached.

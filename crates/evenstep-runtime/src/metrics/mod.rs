@@ -15,7 +15,7 @@ mod tally;
 pub use quadrature::FollowedMetric;
 pub(crate) use quadrature::{Moment, Motion, Quadrature};
 pub(crate) use scorer::Scorer;
-pub use scorer::ScorerSpec;
+pub use scorer::{Keeping, Scored, ScorerSpec};
 pub use tally::{Kind, Observation, Tally};
 
 #[derive(Clone, Debug)]

@@ -13,17 +13,45 @@ use crate::lane::Lane;
 use crate::saved::Saved;
 use crate::timeline::{FAR, Stamp, TICK, Timeline, stamp_of, tick_before};
 
+/// The place of the expression's value among a routine's results.
+const VALUE: usize = Tally::<f64>::LENGTH;
+/// By what part of its size a sample is changed, to find the expression's slope by it.
+const PROBE: f64 = 1e-3;
+
 #[derive(Debug)]
 pub struct ScorerSpec {
     /// The input whose stamps it counts.
     pub input: usize,
     pub tally: Range<usize>,
-    /// Gives the new tally. Its arguments are all the cells, the time, and the time since the last stamp.
+    /// Gives the new tally, and then the value of the metric's expression. Its arguments are all the cells, the time, and the time since the last stamp.
     pub routine: FunctionCode,
     /// How many cells there are.
     pub cells: usize,
     /// Those that move between ticks, apart from the signals of linear inputs. The others hold.
     pub continuous: Vec<usize>,
+    pub keeping: Keeping,
+}
+
+/// What a scorer keeps of each stamp that counts, for a fit. No checkpoint has it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Keeping {
+    #[default]
+    Nothing,
+    Values,
+    /// With the rest of [`Scored`].
+    Everything,
+}
+
+/// Each list goes by the stamps that have counted, or is empty.
+#[derive(Clone, Debug, Default)]
+pub struct Scored {
+    /// Of the metric's expression.
+    pub values: Vec<f64>,
+    pub times: Vec<f64>,
+    /// If the expression reads one signal of the log: its samples, and those that would have made the
+    /// expression 0, taking it to be linear in them.
+    pub logged: Vec<f64>,
+    pub predicted: Vec<f64>,
 }
 
 /// In one run.
@@ -42,6 +70,7 @@ pub struct Scorer {
     /// The run's cells at the tick before a stamp.
     before: Vec<f64>,
     arguments: Vec<f64>,
+    pub scored: Scored,
 }
 
 impl Scorer {
@@ -70,6 +99,7 @@ impl Scorer {
             continuous: spec.continuous.iter().copied().chain(linear).collect(),
             before: vec![0.0; spec.cells],
             arguments: vec![0.0; spec.cells + 2],
+            scored: Scored::default(),
         };
         scorer.look_ahead();
         Ok(scorer)
@@ -132,9 +162,30 @@ impl Scorer {
         self.last = self.next;
 
         // Count them.
-        let mut tally = [0.0; Tally::<f64>::LENGTH];
-        function.call(lane.run, &self.arguments, &mut tally);
-        lane.write(spec.tally.start, &tally);
+        let mut results = [0.0; VALUE + 1];
+        function.call(lane.run, &self.arguments, &mut results);
+        // The first cell of a tally is its count, which a stamp outside the metric's window leaves alone.
+        let has_counted = results[0] != lane.get(spec.tally.start);
+        lane.write(spec.tally.start, &results[..VALUE]);
+        if has_counted && spec.keeping != Keeping::Nothing {
+            self.keep(spec, function, lane.run, results[VALUE]);
+        }
+    }
+
+    fn keep(&mut self, spec: &ScorerSpec, function: &mut Function, run: usize, value: f64) {
+        self.scored.values.push(value);
+        if spec.keeping != Keeping::Everything {
+            return;
+        }
+        self.scored.times.push(self.arguments[spec.cells]);
+        let [signal] = self.read[..] else { return };
+        let logged = self.arguments[self.signals.start + signal];
+        let change = PROBE * logged.abs().max(value.abs()).max(f64::MIN_POSITIVE);
+        self.arguments[self.signals.start + signal] += change;
+        let mut results = [0.0; VALUE + 1];
+        function.call(run, &self.arguments, &mut results);
+        self.scored.logged.push(logged);
+        self.scored.predicted.push(logged - value * change / (results[VALUE] - value));
     }
 
     pub fn save(&self, saved: &mut Saved) {

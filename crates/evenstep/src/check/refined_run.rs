@@ -20,7 +20,6 @@ use super::unresolved::ResolutionMonitor;
 use crate::file::Cursor;
 use crate::settings::{Probe, Rounding};
 use crate::simulation::Simulation;
-use crate::timing::Lengths;
 
 /// Up to this refinement, it is quicker to record every fine tick and pick from them than to stop
 /// at each coarse one.
@@ -107,17 +106,13 @@ impl<'a> RefinedRun<'a> {
     ) -> Result<RefinedRun<'a>> {
         let Variant { method, refinement, rounding, kicks } = *variant;
         let contents = &study.model.contents;
-        let mut settings = study.settings.clone().method(method);
-
         // Start a simulation at the finer step, which records the wanted columns.
-        let steps = Some(case.steps.saturating_mul(refinement));
-        settings.lengths =
-            Lengths { dt: Some(case.dt.divided_by(refinement)?), duration: None, steps };
         let wanted =
             columns.names[..if is_whole { columns.names.len() } else { columns.states }].iter();
         // The time is no signal. Signal 0 holds its place, and `fill_times` overwrites that.
         let signals = wanted.map(|name| contents.find_signal(name).unwrap_or(0)).collect();
-        settings.probe = Some(Probe { refinement, signals, rounding, scores_each_step: false });
+        let probe = Probe { refinement, signals, rounding, scores_each_step: false };
+        let settings = study.settings.clone().method(method).refined(case.dt, case.steps, probe)?;
         let mut simulation = study.model.start(&settings)?;
         // The first call makes the simulation keep the ticks at which events fire.
         simulation.instance.fired();

@@ -192,7 +192,7 @@ impl Metric {
         let Some(input) = self.at else {
             let dt = planner.clock.dt().to_f64() * period as f64;
             planner.stages.push(stage.recorded(move |builder| {
-                self.record(builder, tally.clone(), builder.number(dt), window)
+                self.record(builder, tally.clone(), builder.number(dt), window);
             }));
             return Ok(());
         };
@@ -203,7 +203,8 @@ impl Metric {
             input,
             tally: tally.clone(),
             counting: Box::new(move |builder, elapsed| {
-                self.record(builder, tally.clone(), elapsed, window)
+                self.record(builder, tally.clone(), elapsed, window);
+                builder.value(&self.value)
             }),
         });
         Ok(())

@@ -33,7 +33,7 @@ use evenstep_equations::{
 };
 use inputs::{CheckedInputTable, Origin};
 pub use inputs::{Logged, PlacedInputs};
-pub use keys::{KeyReader, PlantSignals};
+pub use keys::{KeyReader, PlantSignals, constants};
 pub use live_inputs::LiveInput;
 pub use metrics::Metric;
 use plan::Planner;
@@ -281,6 +281,12 @@ impl Diagram {
     /// The blocks that give no `rate` or `period`, and so run once a step.
     pub fn blocks_without_period(&self) -> impl Iterator<Item = &str> {
         self.blocks.iter().filter(|block| block.period.is_none()).map(|block| block.name.as_str())
+    }
+
+    /// The name of the block that gives a held signal, unless an input or a `delay` does.
+    pub fn block_of(&self, signal: usize) -> Option<&str> {
+        let block = self.blocks.iter().find(|block| block.outputs.contains(&signal))?;
+        Some(&block.name)
     }
 
     pub fn custom_blocks(&self) -> impl Iterator<Item = &str> {

@@ -81,6 +81,8 @@ pub struct ModelFile {
     /// Numbers that sum up a run.
     #[serde(default)]
     pub metrics: Named<MetricTable>,
+    /// Makes every run start from a steady state, with its controllers already holding that.
+    pub trim: Option<TrimTable>,
     /// Variants of the model. Each has keys that replace the model's own.
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, BTreeMap<String, serde_json::Value>>")]
@@ -138,6 +140,15 @@ pub struct RunTable {
 pub struct SystemTable {
     /// One statement a line: `m*x'' = -k*x`, `x(0) = 1`, `energy = …`.
     pub equations: String,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+pub struct TrimTable {
+    /// States or other signals, with the values that they must have there.
+    pub hold: Named<Listed>,
+    /// The parameters and inputs that are solved for.
+    pub free: Vec<String>,
 }
 
 fn method_names(_: &mut SchemaGenerator) -> Schema {

@@ -10,6 +10,7 @@ mod cursor;
 mod data;
 mod delays;
 pub mod diagram;
+mod edit;
 mod fingerprint;
 pub mod format;
 mod include;
@@ -26,6 +27,7 @@ mod values;
 
 pub use cursor::Cursor;
 pub use data::FileKeys;
+pub use edit::Edit;
 pub use fingerprint::{add_keys, add_numbers};
 pub use parts::PART_EQUATIONS;
 pub use read::{has_noise, no_equations, read};

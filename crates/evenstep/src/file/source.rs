@@ -113,6 +113,11 @@ impl Source {
         }
     }
 
+    /// Likewise, with another text for the model file itself.
+    pub fn with_text(&self, text: String) -> Source {
+        Source { text, ..self.duplicate() }
+    }
+
     /// Each file that has been looked for beside it, by the name that the model gives it.
     pub fn named_files(&self) -> BTreeMap<PathBuf, DataFile> {
         self.named.lock().unwrap_or_else(PoisonError::into_inner).clone()

@@ -24,7 +24,7 @@ use evenstep_tape::stride_for;
 use plant::{PlantStart, RunStarts, can_follow};
 use schedule::RecordedSchedule;
 
-use crate::diagram::plan::{FilterStart, Planner, Runs, in_order};
+use crate::diagram::plan::{FilterStart, Planner, Runs, Stage, in_order};
 use crate::file::Cursor;
 use crate::model::Contents;
 use crate::scene::Labels;
@@ -57,36 +57,50 @@ pub struct Launched {
     pub row_failure: Option<usize>,
 }
 
+/// Where one run starts, in place of the model's initial values.
+#[derive(Clone, Debug, Default)]
+pub struct StartingPoint {
+    /// In the order of their signals.
+    pub states: Vec<f64>,
+    /// Some held signals of inputs that have no file, each with its value until a sample comes.
+    pub inputs: Vec<(usize, f64)>,
+    /// Some cells of the blocks, each with its value.
+    pub cells: Vec<(usize, f64)>,
+    /// By filter.
+    pub estimates: Vec<Option<Vec<f64>>>,
+}
+
+/// A diagram whose cells and stages have been laid out.
+struct LaidOut<'m> {
+    planner: Planner<'m>,
+    event_memory: Range<usize>,
+    row_failure: Option<usize>,
+}
+
 impl Launch<'_> {
-    /// Lowers the model, compiles it, and runs the blocks of tick 0.
-    pub fn start(&self) -> Result<Launched> {
+    /// Lowers the model, compiles it, and runs the blocks of tick 0. There are no `points`, or one for each run.
+    pub fn start(&self, points: &[StartingPoint]) -> Result<Launched> {
         let Launch { model, settings, timing, .. } = *self;
         model.check_blocks(settings)?;
 
         // Evaluate each run's inputs and initial values.
         let clock = Clock::new(model.start, timing.dt)?;
         let RunStarts { mut plant, slots, members, logs_fingerprint, mut notes } =
-            RunStarts::evaluate(self, clock)?;
+            RunStarts::evaluate(self, clock, points)?;
 
         // Lay out the diagram, and record the program.
         let runs = Runs { settings, clock, parameters: self.runs, slots: &slots, members };
-        let mut planner =
-            Planner::new(Cursor::new(&model.source), plant.states(model), model.held(), runs);
-        let remembered = first_memory(model.system().event_count());
-        let event_memory = planner.scratch(remembered.len());
-        for member in &mut planner.members {
-            member.first_cells.extend(event_memory.clone().zip(remembered.iter().copied()));
-        }
-        let acting = plant.acting(model);
-        let can_follow = |name: &str| can_follow(model, &acting, name);
-        model.diagram.plan(&mut planner, plant.world().is_none().then_some(&can_follow))?;
         let of_world = plant.world().map(|world| [world.equation_slots().to_vec()]);
         let equation_slots = of_world.as_ref().map_or(&slots[..], |own| own);
-        delays::plan(model, equation_slots, &mut planner)?;
+        let LaidOut { mut planner, event_memory, row_failure } =
+            self.lay_out(runs, &plant, equation_slots)?;
         notes.extend(delays::note_if_short(model, &equation_slots[0], timing.dt.to_f64()));
-        let watches_rows = self.is_batch && settings.watches_rows;
-        let row_failure =
-            watches_rows.then(|| row_watch::plan(model, &acting, &mut planner)).flatten();
+        for (member, point) in planner.members.iter_mut().zip(points) {
+            member.first_cells.extend(&point.cells);
+            for (filter, estimate) in member.filters.iter_mut().zip(&point.estimates) {
+                filter.first_estimate.clone_from(estimate);
+            }
+        }
         plant.count_work_if_read(model, &planner.stages)?;
         let filter_starts = std::mem::take(&mut planner.filter_starts);
         let (program, members) = self.lower(planner, &plant, event_memory)?;
@@ -112,6 +126,42 @@ impl Launch<'_> {
         )?;
         filter_starts.iter().try_for_each(|filter| self.check_filter_start(filter, &instance))?;
         Ok(Launched { instance, starts, labels, logs_fingerprint, notes, row_failure })
+    }
+
+    /// Shows `read` the cells of a model of equations as `start` lays them out, and its stages in order.
+    pub fn inspect<T>(&self, read: impl FnOnce(&Planner, &[Stage]) -> Result<T>) -> Result<T> {
+        let clock = Clock::new(self.model.start, self.timing.dt)?;
+        let RunStarts { plant, slots, members, .. } = RunStarts::evaluate(self, clock, &[])?;
+        let runs =
+            Runs { settings: self.settings, clock, parameters: self.runs, slots: &slots, members };
+        let mut planner = self.lay_out(runs, &plant, &slots)?.planner;
+        let stages = std::mem::take(&mut planner.stages);
+        read(&planner, &in_order(stages, &|name| plant.feedthrough(self.model, name))?)
+    }
+
+    /// `equation_slots` are those of each run's equations, which beside particles are not the run's own.
+    fn lay_out<'m>(
+        &'m self,
+        runs: Runs<'m>,
+        plant: &PlantStart,
+        equation_slots: &[Vec<f64>],
+    ) -> Result<LaidOut<'m>> {
+        let model = self.model;
+        let mut planner =
+            Planner::new(Cursor::new(&model.source), plant.states(model), model.held(), runs);
+        let remembered = first_memory(model.system().event_count());
+        let event_memory = planner.scratch(remembered.len());
+        for member in &mut planner.members {
+            member.first_cells.extend(event_memory.clone().zip(remembered.iter().copied()));
+        }
+        let acting = plant.acting(model);
+        let can_follow = |name: &str| can_follow(model, &acting, name);
+        model.diagram.plan(&mut planner, plant.world().is_none().then_some(&can_follow))?;
+        delays::plan(model, equation_slots, &mut planner)?;
+        let watches_rows = self.is_batch && self.settings.watches_rows;
+        let row_failure =
+            watches_rows.then(|| row_watch::plan(model, &acting, &mut planner)).flatten();
+        Ok(LaidOut { planner, event_memory, row_failure })
     }
 
     /// Adds the plant to what the diagram has laid out, and records it all.

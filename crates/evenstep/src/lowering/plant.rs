@@ -14,7 +14,7 @@ use evenstep_particles::internal::{Part, Signal};
 use evenstep_runtime::Member;
 use evenstep_runtime::plant::{LinearSignal, PlantInput};
 
-use super::{Launch, delays};
+use super::{Launch, StartingPoint, delays};
 use crate::diagram::plan::{Planner, SignalTable, Stage};
 use crate::model::Contents;
 use crate::scene::{Labels, SceneTables};
@@ -47,7 +47,7 @@ pub struct Signals<'a> {
 }
 
 impl RunStarts {
-    pub fn evaluate(launch: &Launch, clock: Clock) -> Result<RunStarts> {
+    pub fn evaluate(launch: &Launch, clock: Clock, points: &[StartingPoint]) -> Result<RunStarts> {
         let model = launch.model;
         let held = model.held();
         let dt = clock.dt().to_f64();
@@ -57,13 +57,17 @@ impl RunStarts {
         let mut first_values = Vec::with_capacity(launch.runs.len());
         let mut notes = Vec::new();
         let mut logs_fingerprint = None;
-        for parameters in launch.runs {
-            let inputs = model.diagram.place_inputs(
+        for (run, parameters) in launch.runs.iter().enumerate() {
+            let mut inputs = model.diagram.place_inputs(
                 &model.source,
                 clock,
                 parameters,
                 launch.settings.holds_logs,
             )?;
+            for &(signal, value) in points.get(run).iter().flat_map(|point| &point.inputs) {
+                let (input, place) = model.diagram.find_live_signal(&held[signal])?;
+                inputs.settings[input].before[place] = value;
+            }
             for note in
                 inputs.check(&model.source, held, launch.timing.steps, model.lengths.duration)?
             {
@@ -79,7 +83,7 @@ impl RunStarts {
         // Then the plant.
         let plant = match model.scene() {
             Some(scene) => start_world(launch, scene, &first_values[0], &mut notes)?,
-            None => start_equations(launch, &first_values)?,
+            None => start_equations(launch, &first_values, points)?,
         };
         let slots = match &plant {
             PlantStart::Equations(starts) => {
@@ -98,14 +102,22 @@ impl RunStarts {
 }
 
 /// Evaluates each run's initial state. `first_values` are the held signals at tick 0, by run.
-fn start_equations(launch: &Launch, first_values: &[Vec<f64>]) -> Result<PlantStart> {
+fn start_equations(
+    launch: &Launch,
+    first_values: &[Vec<f64>],
+    points: &[StartingPoint],
+) -> Result<PlantStart> {
     let model = launch.model;
     let read = model.held_read_by(model.system());
     let t = model.start.to_f64();
     let start = |run: usize| {
         let inputs: Vec<f64> = read.iter().map(|&signal| first_values[run][signal]).collect();
         let start = model.system().start(&launch.runs[run], &inputs, t);
-        start.map_err(|problem| launch.of_run(run, model.in_equations(problem)))
+        let mut start = start.map_err(|problem| launch.of_run(run, model.in_equations(problem)))?;
+        for (signal, &value) in points.get(run).iter().flat_map(|point| &point.states).enumerate() {
+            start.state_mut()[model.system().place(signal)] = value;
+        }
+        Ok(start)
     };
     (0..launch.runs.len()).map(start).collect::<Result<_>>().map(PlantStart::Equations)
 }

@@ -260,8 +260,8 @@ fn record_scorer(planner: &Planner, signals: &Signals, scorer: &PlannedScorer) -
     let routine = FunctionCode::record(signature, |given| {
         let (cells, times) = given.arguments.split_at(planner.cells);
         let mut builder = StageBuilder::new(&signals.table, &given.slots, cells, times[0]);
-        (scorer.counting)(&mut builder, times[1]);
-        builder.cells[scorer.tally.clone()].to_vec()
+        let value = (scorer.counting)(&mut builder, times[1]);
+        [&builder.cells[scorer.tally.clone()], &[value]].concat()
     });
     let probed = signals.of_particles.keys().map(|name| signals.table.cells[name]);
     ScorerSpec {
@@ -269,6 +269,7 @@ fn record_scorer(planner: &Planner, signals: &Signals, scorer: &PlannedScorer) -
         tally: scorer.tally.clone(),
         routine,
         cells: planner.cells,
+        keeping: planner.settings.keeping,
         continuous: (0..planner.states)
             .chain(probed)
             .chain(planner.estimates.iter().cloned().flatten())

@@ -13,6 +13,7 @@ mod exact;
 pub mod failures;
 mod plant_text;
 mod read;
+mod trimming;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -25,10 +26,13 @@ use evenstep_diagnostics::{Error, Result};
 use evenstep_equations::{MethodError, System, fingerprint};
 use exact::Exact;
 use plant_text::PlantText;
+pub use trimming::Trimming;
+
+use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::diagram::Diagram;
-use crate::file::Source;
 use crate::file::format::ModelFile;
+use crate::file::{Source, add_keys};
 use crate::parameters::Parameters;
 use crate::pictures::Pictures;
 use crate::scene::SceneTables;
@@ -67,6 +71,8 @@ pub(crate) struct Contents {
     pub diagram: Diagram,
     pub exact: Exact,
     pub pictures: Pictures,
+    /// The steady state that its runs start from, if any.
+    pub trimming: Option<Trimming>,
     scenarios: Vec<String>,
     /// The number of the first signal that the diagram gives.
     first_held: usize,
@@ -210,6 +216,11 @@ impl Contents {
         }
         words.extend(self.tables.fingerprint.map(|hash| format!(" tables {hash:032x}")));
         words.extend(self.parameters.seed_definition().map(|seed| format!(" seed {seed}")));
+        if self.trimming.is_some() {
+            let mut hasher = Xxh3Default::new();
+            add_keys(&mut hasher, &self.source, &["trim"], &[]);
+            words += &format!(" trim {:032x}", hasher.digest128());
+        }
         format!("{:032x}", xxhash_rust::xxh3::xxh3_128(words.as_bytes()))
     }
 
@@ -220,8 +231,13 @@ impl Contents {
 
     /// An error that points at the `delay` with this number.
     pub fn at_delay(&self, delay: usize, message: &str, help: &str) -> Error {
+        self.at_span(self.diagram.delays[delay].clone(), message, help)
+    }
+
+    /// An error that points at a place in the text of the equations.
+    pub fn at_span(&self, span: Range<usize>, message: &str, help: &str) -> Error {
         self.in_equations(evenstep_equations::Problem {
-            span: self.diagram.delays[delay].clone(),
+            span,
             message: message.to_owned(),
             help: help.to_owned(),
             earlier: None,

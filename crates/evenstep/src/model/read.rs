@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use evenstep_core::Time;
-use evenstep_diagnostics::Result;
+use evenstep_diagnostics::{Error, Result};
 use evenstep_equations::{
     MOVED_DELAYS, ParameterScope, System, find_elements, is_internal, standard_name,
 };
@@ -16,7 +16,7 @@ use evenstep_particles::internal::Readable;
 use toml::Spanned;
 
 use super::exact::Exact;
-use super::{Contents, Model, NamedMethod, PlantText, check_every};
+use super::{Contents, Model, NamedMethod, PlantText, Trimming, check_every};
 use crate::diagram::{DeclaredDiagram, KeyReader, PlantSignals};
 use crate::file::diagram::DiagramTables;
 use crate::file::format::{ModelFile, Scalar};
@@ -29,7 +29,7 @@ use crate::tables::Tables;
 use crate::timing::{Lengths, read_count, read_time};
 
 impl Model {
-    pub(super) fn from_source(source: Source) -> Result<Model> {
+    pub(crate) fn from_source(source: Source) -> Result<Model> {
         Model::with_sizes(source, &[])
     }
 
@@ -38,6 +38,22 @@ impl Model {
         let mut source = self.contents.source.duplicate();
         source.scenario = Some(name.to_owned());
         Model::from_source(source)
+    }
+
+    /// The model in each of its scenarios; or itself, if it has none or is in one already.
+    pub(crate) fn variants(&self) -> Result<Vec<Model>> {
+        match self.scenarios() {
+            names @ [_, ..] if self.contents.source.scenario.is_none() => {
+                let read = |name: &String| self.scenario(name).map_err(|it| in_scenario(it, name));
+                names.iter().map(read).collect()
+            }
+            _ => Ok(vec![self.clone()]),
+        }
+    }
+
+    /// Says which scenario an error is about, if the model is in one.
+    pub(crate) fn in_own_scenario(&self, error: Error) -> Error {
+        self.contents.source.scenario.iter().fold(error, |error, name| in_scenario(error, name))
     }
 
     /// This model; or if the settings change a range, an index or a shape, the model read again.
@@ -69,6 +85,7 @@ impl Model {
             exact,
             plots,
             drawing,
+            trim,
             scenarios,
             part_equations,
             ..
@@ -191,6 +208,7 @@ impl Model {
             diagram,
             exact: Exact::default(),
             pictures: Pictures::default(),
+            trimming: None,
             scenarios: scenarios.entries.into_iter().map(|(name, _)| name).collect(),
             first_held,
             method,
@@ -209,8 +227,13 @@ impl Model {
             contents.shown_signals = Some(shown.cloned().collect());
         }
         contents.exact = Exact::read(&contents, exact)?;
+        contents.trimming = trim.map(|table| Trimming::read(&contents, table)).transpose()?;
         Ok(Model { contents: Arc::new(contents) })
     }
+}
+
+fn in_scenario(error: Error, name: &str) -> Error {
+    error.within(&format!("in the scenario `{name}`"))
 }
 
 impl Contents {

@@ -2,6 +2,7 @@
 
 mod contents;
 mod paths;
+mod results;
 
 pub use contents::{column_names, frame_of, layout_of, text_header};
 pub use evenstep_data::write::{extension_of, refuse_among, write_error};
@@ -9,3 +10,4 @@ pub use paths::{
     check_outputs, check_places, check_table_format, claim_all, claim_outputs, is_report, is_text,
     read_by, text_format,
 };
+pub use results::{ResultFiles, Writable};

@@ -5,17 +5,20 @@
 //! each element of a vector or a matrix is a parameter of its own, such as `J[0,1]`.
 
 mod declared;
+mod written;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use declared::{Declared, Written};
+use evenstep_core::internal::Real;
 use evenstep_diagnostics::{Error, Result};
 use evenstep_equations::{
     Array, Formula, ParameterScope, dependency_order, describe_cycle, fingerprint, standard_name,
 };
 use toml::Spanned;
+pub use written::whole_name;
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::file::Source;
@@ -312,6 +315,22 @@ impl Parameters {
             follows[index] = roots.contains(&index) || reads_follower;
         }
         follows
+    }
+
+    /// Computes again each of the `values` that follows from the `roots`, which keep theirs.
+    pub fn update_followers<R: Real>(&self, roots: &[usize], values: &mut [R]) {
+        let follows = self.following(roots);
+        for &index in self.order.iter().filter(|&index| follows[*index] && !roots.contains(index)) {
+            if let Amount::Formula(formula, _) = &self.values[index].amount {
+                values[index] = formula.value(values[index], values);
+            }
+        }
+    }
+
+    /// The numbers of the elements of the parameter, or of the one element, that has this name.
+    pub fn find_all(&self, name: &str) -> Result<Vec<usize>> {
+        let shape = self.names.shape(name).unwrap_or_default();
+        shape.element_names(name).iter().map(|element| self.find(element)).collect()
     }
 
     /// Whether `evaluate` could fail even if every given number is finite.

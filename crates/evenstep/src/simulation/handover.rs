@@ -12,6 +12,7 @@ use super::{Simulation, state_hash};
 use crate::file::format::Scalar;
 use crate::model::Model;
 use crate::settings::Settings;
+use crate::steady::SteadyPoint;
 
 /// Buffers for a copy of the state. Once they are large enough, using them allocates nothing.
 #[derive(Debug, Default)]
@@ -26,6 +27,8 @@ pub struct Successors {
     model: Model,
     settings: Settings,
     shape: Vec<usize>,
+    /// A run is trimmed once, and its free parameters then keep their values until they are set.
+    steady_point: Option<SteadyPoint>,
 }
 
 impl Successors {
@@ -33,11 +36,16 @@ impl Successors {
     pub fn next(&mut self, name: &str, value: f64) -> Result<Simulation> {
         let contents = &self.model.contents;
         let parameters = contents.parameters.with(&contents.source, &self.settings.parameters)?;
-        parameters.check_can_vary(&[parameters.find(name)?])?;
+        let changed = parameters.find(name)?;
+        parameters.check_can_vary(&[changed])?;
+        let mut steady_point = self.steady_point.clone();
+        steady_point
+            .iter_mut()
+            .for_each(|point| point.parameters.retain(|&(free, _)| free != changed));
         let mut settings = self.settings.clone();
         settings.parameters.retain(|(other, _)| other != name);
         settings.parameters.push((name.to_owned(), Scalar::Number(value)));
-        let successor = self.model.start(&settings)?;
+        let successor = Simulation::new(&self.model, &settings, steady_point.clone())?;
         if successor.shape() != self.shape {
             let message = format!(
                 "`{name}` sets a count of particles or the length of a delay, which cannot change \
@@ -46,6 +54,7 @@ impl Successors {
             return Err(Error::input(message, "start another run with that value"));
         }
         self.settings = settings;
+        self.steady_point = steady_point;
         Ok(successor)
     }
 }
@@ -66,6 +75,7 @@ impl Simulation {
             model: self.model.clone(),
             settings: self.settings.clone(),
             shape: self.shape(),
+            steady_point: self.steady_point.clone(),
         }
     }
 

@@ -15,6 +15,7 @@ mod pace;
 mod particles;
 mod recording;
 mod rows;
+mod states;
 
 use equations::EquationReadout;
 use evenstep_core::internal::Clock;
@@ -37,6 +38,7 @@ use crate::lowering::{Launch, Launched};
 use crate::model::failures::explain;
 use crate::model::{Model, check_every};
 use crate::settings::Settings;
+use crate::steady::{Search, SteadyPoint, Trimmer};
 use crate::timing::fraction;
 
 /// About how many frames of particles are recorded, unless `every` says.
@@ -72,6 +74,8 @@ pub struct Simulation {
     method: Method,
     backend: Backend,
     pub(crate) notes: Vec<String>,
+    /// The steady state that it started from, if its model is trimmed.
+    steady_point: Option<SteadyPoint>,
 }
 
 /// How the signals are read, for each kind of plant.
@@ -89,18 +93,28 @@ fn world_of(instance: &Instance) -> &World {
 impl Model {
     /// Compiles the model and evaluates its initial values.
     pub fn start(&self, settings: &Settings) -> Result<Simulation> {
-        Simulation::new(self, settings)
+        Simulation::new(self, settings, None)
     }
 }
 
 impl Simulation {
-    fn new(model: &Model, settings: &Settings) -> Result<Simulation> {
+    /// A trimmed model is trimmed afresh, unless its `steady_point` is given.
+    fn new(
+        model: &Model,
+        settings: &Settings,
+        mut steady_point: Option<SteadyPoint>,
+    ) -> Result<Simulation> {
         let model = &model.sized_for(settings)?;
         let contents = &model.contents;
 
         // Merge the settings with the model's own.
         let timing = contents.lengths.overridden_by(settings.lengths)?;
-        let parameters = contents.parameters.with(&contents.source, &settings.parameters)?;
+        let mut parameters = contents.parameters.with(&contents.source, &settings.parameters)?;
+        if let Some(trimmer) = Trimmer::of(contents, settings, &timing) {
+            let point = steady_point.map_or_else(|| trimmer.find(&parameters, Search::Near), Ok)?;
+            point.parameters.iter().for_each(|&(free, value)| parameters.set(free, value));
+            steady_point = Some(point);
+        }
         let parameters = parameters.of_run(&contents.source, settings.own_step(timing.dt)?)?;
         let backend = settings.chosen_backend()?;
         let frames =
@@ -118,7 +132,7 @@ impl Simulation {
             is_batch: false,
         };
         let Launched { instance, mut starts, labels, logs_fingerprint, notes, .. } =
-            launch.start()?;
+            launch.start(steady_point.as_ref().map(|point| point.start.clone()).as_slice())?;
         let readout = match labels {
             Some(labels) => Readout::Particles(Box::new(ParticleReadout::new(
                 model,
@@ -153,6 +167,7 @@ impl Simulation {
                 .chain(&contents.notes())
                 .map(|note| printable(note))
                 .collect(),
+            steady_point,
         })
     }
 

@@ -80,8 +80,12 @@ impl<'a, 'p> Collector<'a, 'p> {
             row.clear();
             row.extend(self.plan.members.row(member));
             row.extend(&part.values[place * width..][..width]);
+            let labels = Vec::from_iter(self.plan.members.labels_of(member));
             self.writers.retain_mut(|writer| {
-                writer.write(status.name(), &row).map_err(|error| written = Err(error)).is_ok()
+                writer
+                    .write_labelled(status.name(), &row, &labels)
+                    .map_err(|error| written = Err(error))
+                    .is_ok()
             });
             if let Some(sample) = &mut self.sample {
                 sample.add(member, status, &row);

@@ -17,6 +17,8 @@ const MAX_MEMBERS: u64 = 100_000_000;
 #[derive(Default)]
 pub struct Request {
     pub table: Vec<(String, Vec<f64>)>,
+    /// Columns of text that name the table's rows.
+    pub labels: Vec<(String, Vec<String>)>,
     pub varied: Vec<(String, Values)>,
     pub samples: Option<u64>,
     pub seed: u64,
@@ -37,6 +39,8 @@ pub struct ParameterColumn {
 /// All the members of a sweep.
 pub struct Members {
     pub columns: Vec<ParameterColumn>,
+    /// They change no result, so the fingerprint leaves them out.
+    pub labels: Vec<(String, Vec<String>)>,
     pub count: u64,
     /// A hash that tells these members from others. Checkpoints store it, so it must not change
     /// between releases.
@@ -44,7 +48,7 @@ pub struct Members {
 }
 
 impl Members {
-    pub fn new(Request { table, varied, samples, seed }: Request) -> Result<Members> {
+    pub fn new(Request { table, labels, varied, samples, seed }: Request) -> Result<Members> {
         let in_table = table.len();
         let rows = table_length(&table)?;
         let table = table.into_iter().map(|(name, values)| (name, Values::List(values)));
@@ -87,7 +91,7 @@ impl Members {
             }
         };
         let columns = all.into_iter().enumerate().map(column).collect();
-        Ok(Members { columns, count, fingerprint: hasher.digest128() })
+        Ok(Members { columns, labels, count, fingerprint: hasher.digest128() })
     }
 
     pub fn names(&self) -> Vec<String> {
@@ -98,6 +102,12 @@ impl Members {
         self.columns
             .iter()
             .map(move |column| (column.source)(member / column.stride % column.length))
+    }
+
+    /// A member's cell in each column of labels.
+    pub fn labels_of(&self, member: u64) -> impl Iterator<Item = &str> {
+        let row = member / self.columns[0].stride;
+        self.labels.iter().map(move |(_, cells)| cells[row as usize].as_str())
     }
 
     /// The parameters of these members, one member after another.

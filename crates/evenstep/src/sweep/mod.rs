@@ -272,9 +272,10 @@ impl<'a> Sweep<'a> {
             file.sheet = self.table_sheet.clone().map(Sheet::Name);
             let signals = self.model.signals().iter().map(String::as_str);
             let results: Vec<&str> = signals.chain(self.model.metrics()).collect();
-            let columns;
-            (columns, notes) = read_members(&file, self.model.parameters(), &results)?;
-            request.table.extend(columns);
+            let table = read_members(&file, self.model.parameters(), &results)?;
+            request.table.extend(table.parameters);
+            request.labels = table.labels;
+            notes = table.notes;
         }
         let mut should_continue =
             || (self.on_progress)(Progress { tick: 0, steps: 1 }).is_continue();

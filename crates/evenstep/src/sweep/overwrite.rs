@@ -8,7 +8,7 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
-use evenstep_data::write::{holds_data, read_back};
+use evenstep_data::write::{Layout, holds_data, read_back};
 use evenstep_diagnostics::{Error, Result};
 use serde_json::Value;
 use xxhash_rust::xxh3::Xxh3Default;
@@ -48,7 +48,10 @@ fn was_to_be_replaced(table: &Path, head: &Value) -> bool {
 /// Whether the rows are this sweep's first members, with the results that the checkpoint has. The
 /// table may go on past those, as when the sweep was finished under another checkpoint's name.
 fn holds_own_rows(table: &Path, reader: &mut journal::JournalReader, plan: &Plan) -> bool {
-    let Some(rows) = read_back(table, &plan.layout) else { return false };
+    // Labels are no part of a sweep's identity, so the table may have been written without them.
+    let unlabelled = Layout { labels: Vec::new(), ..plan.layout.clone() };
+    let rows = read_back(table, &plan.layout).or_else(|| read_back(table, &unlabelled));
+    let Some(rows) = rows else { return false };
     let width = plan.task.width();
     let mut members_read = 0;
     let parts = std::iter::from_fn(|| {

@@ -35,7 +35,7 @@ pub struct Plan {
     pub method: Method,
     pub dt: Time,
     pub backend: Backend,
-    /// The table's columns: the varied parameters, `status`, the recorded signals, and the metrics.
+    /// The table's columns: the varied parameters, `status`, the recorded signals, the metrics, and any labels.
     pub layout: Layout,
     /// What a checkpoint must agree with.
     pub identity: Value,
@@ -86,7 +86,11 @@ impl Plan {
             identity[key] = about[key].clone();
         }
         Ok(Plan {
-            layout: Layout { word: Some(task.varied.len()), ..layout_of(names, model, about) },
+            layout: Layout {
+                word: Some(task.varied.len()),
+                labels: members.labels.iter().map(|(name, _)| name.clone()).collect(),
+                ..layout_of(names, model, about)
+            },
             task: Arc::new(task),
             method: first.method(),
             dt: first.dt(),

@@ -13,6 +13,9 @@ use crate::memory::columns_for;
 pub struct SweepTable {
     names: Vec<String>,
     columns: Vec<Vec<f64>>,
+    /// With a cell for each row of the table of parameters, and how many members each row has.
+    labels: Vec<(String, Vec<String>)>,
+    members_a_row: usize,
     statuses: Vec<MemberStatus>,
     is_ok: Vec<bool>,
     summary: SweepSummary,
@@ -36,7 +39,16 @@ impl SweepTable {
         let mut names = plan.layout.names.clone();
         names.remove(plan.members.columns.len());
         let is_ok = statuses.iter().map(|&status| status == MemberStatus::Ok).collect();
-        SweepTable { names, columns, statuses, is_ok, summary, sample }
+        SweepTable {
+            names,
+            columns,
+            labels: plan.members.labels.clone(),
+            members_a_row: plan.members.columns[0].stride as usize,
+            statuses,
+            is_ok,
+            summary,
+            sample,
+        }
     }
 
     pub(super) fn into_summary(self) -> SweepSummary {
@@ -63,6 +75,17 @@ impl SweepTable {
         let known = self.names.iter().map(String::as_str);
         let index = known.clone().position(|known| known == name);
         Ok(&self.columns[index.ok_or_else(|| Error::unknown("column", name, known))?])
+    }
+
+    /// The columns of text in a table of parameters: the name of each, and its cell for each member.
+    pub fn labels(&self) -> impl Iterator<Item = (&str, Vec<&str>)> {
+        self.labels.iter().map(|(name, cells)| {
+            let members = 0..self.statuses.len();
+            (
+                name.as_str(),
+                members.map(|member| cells[member / self.members_a_row].as_str()).collect(),
+            )
+        })
     }
 
     /// How each member ended.

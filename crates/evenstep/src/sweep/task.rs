@@ -60,6 +60,7 @@ impl Task {
         let indices =
             varied.iter().map(|name| parameters.find(name)).collect::<Result<Vec<_>>>()?;
         parameters.check_can_vary(&indices)?;
+        contents.refuse_trimmed(&indices)?;
         for &index in indices.iter() {
             parameters.set(index, 0.0);
         }

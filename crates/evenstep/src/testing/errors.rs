@@ -10,8 +10,7 @@ use crate::check::{Check, MetricError};
 use crate::diagram::Metric;
 use crate::model::Model;
 use crate::run::{Progress, Summary};
-use crate::settings::{Probe, Rounding, Settings};
-use crate::timing::Lengths;
+use crate::settings::{Probe, Settings};
 
 /// Into how many parts that run divides each step.
 const REFINEMENT: u64 = 8;
@@ -75,18 +74,8 @@ fn between_ticks(
     on_progress: OnProgress,
 ) -> Result<Vec<f64>> {
     let steps = summary.steps.saturating_mul(REFINEMENT);
-    let mut settings = settings.clone();
-    settings.lengths = Lengths {
-        dt: Some(summary.dt.divided_by(REFINEMENT)?),
-        duration: None,
-        steps: Some(steps),
-    };
-    settings.probe = Some(Probe {
-        refinement: REFINEMENT,
-        signals: Vec::new(),
-        rounding: Rounding::default(),
-        scores_each_step: true,
-    });
+    let probe = Probe { scores_each_step: true, ..Probe::of_metrics(REFINEMENT) };
+    let settings = settings.clone().refined(summary.dt, summary.steps, probe)?;
     let mut simulation = model.start(&settings)?;
     while simulation.tick() < steps {
         simulation.step(steps.div_ceil(REPORTS).min(steps - simulation.tick()))?;

@@ -9,14 +9,14 @@ mod junit;
 mod results;
 
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use evenstep_data::write::Replacement;
 use evenstep_diagnostics::{Error, ErrorKind, Result};
 pub use results::{Finding, Outcome, TestCase, TestResults};
 
 use crate::model::Model;
-use crate::output::{check_places, claim_all, extension_of};
+use crate::output::{ResultFiles, check_places, claim_all, extension_of};
 use crate::report;
 use crate::run::Progress;
 use crate::settings::Settings;
@@ -81,11 +81,6 @@ impl<'a> Test<'a> {
     pub fn finish(mut self) -> Result<TestResults> {
         // Refuse bad scenarios and outputs before any work.
         let variants = self.models.iter().map(variants_of).collect::<Result<Vec<_>>>()?.concat();
-        let is_known = |path: &Path| matches!(&*extension_of(path), "html" | "htm" | "json");
-        if let Some(path) = self.files.iter().find(|path| !is_known(path)) {
-            let message = format!("cannot tell what format to write to {}", path.display());
-            return Err(Error::input(message, "end the name with .html or .json"));
-        }
         // In `--junit *.toml`, the first model would be taken for the output.
         if let Some(path) = self.junit.as_ref().filter(|path| extension_of(path) != "xml") {
             let message = format!("{} is not a name for JUnit's XML", path.display());
@@ -94,27 +89,24 @@ impl<'a> Test<'a> {
         for variant in &variants {
             match variant.start(&self.settings) {
                 Err(error) if error.kind() == ErrorKind::BadInput => {
-                    return Err(in_case(error, variant));
+                    return Err(variant.in_own_scenario(error));
                 }
                 _ => {}
             }
         }
         let outputs = Vec::from_iter(self.files.iter().chain(&self.junit));
-        self.models.iter().chain(&variants).try_for_each(|model| check_places(model, &outputs))?;
-        let _claims = claim_all(&outputs)?;
+        let models = || self.models.iter().chain(&variants);
+        models().try_for_each(|model| check_places(model, &outputs))?;
+        let files = ResultFiles::claim(&self.files, &["html", "json"], models())?;
+        let _junit_claim = claim_all(self.junit.as_slice())?;
 
         let cases = variants.iter().map(|model| {
             judge::case(model, &self.settings, &mut self.on_progress)
-                .map_err(|error| in_case(error, model))
+                .map_err(|error| model.in_own_scenario(error))
         });
         let results = TestResults { cases: cases.collect::<Result<_>>()? };
 
-        for path in &self.files {
-            match &*extension_of(path) {
-                "json" => Replacement::write_whole(path, (results.to_json() + "\n").as_bytes())?,
-                _ => report::write(path, &results.report())?,
-            }
-        }
+        files.write(&results)?;
         if let Some(path) = &self.junit {
             Replacement::write_whole(path, results.to_junit().as_bytes())?;
         }
@@ -122,27 +114,9 @@ impl<'a> Test<'a> {
     }
 }
 
-fn in_case(error: Error, model: &Model) -> Error {
-    match &model.contents.source.scenario {
-        Some(name) => in_scenario(error, name),
-        None => error,
-    }
-}
-
-fn in_scenario(error: Error, name: &str) -> Error {
-    error.within(&format!("in the scenario `{name}`"))
-}
-
 /// The models to run for one that was given.
 fn variants_of(model: &Model) -> Result<Vec<Model>> {
-    let variants = match model.scenarios() {
-        names @ [_, ..] if model.contents.source.scenario.is_none() => {
-            let read =
-                |name: &String| model.scenario(name).map_err(|error| in_scenario(error, name));
-            names.iter().map(read).collect::<Result<_>>()?
-        }
-        _ => vec![model.clone()],
-    };
+    let variants = model.variants()?;
     let mut metrics = variants.iter().flat_map(|variant| &variant.contents.diagram.metrics);
     if !metrics.any(|metric| metric.is_required()) {
         let message = format!("{} has no requirement to test", report::title_of(model));

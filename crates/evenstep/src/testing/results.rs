@@ -6,6 +6,7 @@ use evenstep_diagnostics::{counted, printable, rounded};
 use evenstep_report::{Report, Table, Tone};
 use serde_json::{Map, Value, json};
 
+use crate::output::Writable;
 use crate::requirement::Requirement;
 
 const SHORTEN_THE_STEP: &str = "The step's own error could change what is doubtful. \
@@ -202,8 +203,14 @@ impl TestResults {
             rows: self.cases.iter().flat_map(TestCase::rows).collect(),
         }
     }
+}
 
-    pub(super) fn report(&self) -> Report {
+impl Writable for TestResults {
+    fn json(&self) -> String {
+        self.to_json()
+    }
+
+    fn report(&self) -> Report {
         // A shared page should not give away the models' folders.
         let mut shown = self.clone();
         for case in &mut shown.cases {

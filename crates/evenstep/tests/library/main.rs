@@ -13,14 +13,17 @@ mod delays;
 mod events;
 mod everyday_logs;
 mod filters;
+mod fits;
 mod fluids;
 mod includes;
 mod inputs;
 mod lagrangians;
 mod language;
 mod linear_blocks;
+mod linear_models;
 #[cfg(feature = "live")]
 mod live;
+mod loop_margins;
 mod loops_refused;
 mod loops_same_bits;
 mod methods;
@@ -41,6 +44,7 @@ mod scenarios;
 mod solves;
 mod sweeps;
 mod tables;
+mod trims;
 mod vector_blocks;
 
 use evenstep::{Backend, Method, Model, Settings, Simulation, Time, Trajectory};
@@ -115,6 +119,12 @@ fn assert_same_bits(model: &Model, settings: &Settings, steps: u64, parameter: &
 
 fn backends() -> impl Iterator<Item = Backend> {
     Backend::ALL.iter().copied().filter(|backend| backend.is_available())
+}
+
+#[track_caller]
+fn assert_refused<T>(outcome: evenstep::Result<T>, words: &str) {
+    let Err(error) = outcome else { panic!("it was not refused with {words:?}") };
+    assert!(error.to_string().contains(words), "{words:?} is not in: {error}");
 }
 
 #[track_caller]

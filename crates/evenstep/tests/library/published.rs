@@ -193,3 +193,26 @@ fn the_walks_two_clocks_line_up() {
         [[0.0, 40.0966916], [1.0109805, 40.0966916]]
     );
 }
+
+#[test]
+#[ignore = "needs EVENSTEP_DATA"]
+fn a_heaters_step_test_is_fitted_as_scipy_fits_it() {
+    let text = format!(
+        r#"
+        run = {{ dt = 0.02, duration = 573 }}
+        parameters = {{ K = 0.3, tau1 = 100, tau2 = 20, lag = 8 }}
+        inputs.log = {{ file = '{}', columns = {{ power = 2, T = 3 }} }}
+        system.equations = "tau1*a' = K*delay(log.power, lag) - a \n tau2*b' = a - b"
+        metrics.error = {{ rms = "299.53 + b - log.T", at = "log" }}
+        "#,
+        data("logs/tclab_data_step_test.csv").display()
+    );
+    let names = ["K", "tau1", "tau2", "lag"];
+    let fitted = Model::parse(&text).unwrap().fit(&names, "error", &Settings::new()).unwrap();
+    assert_eq!(fitted.verdict, evenstep::FitVerdict::Fitted);
+    assert_near(fitted.metric, 0.313, 5e-4);
+    let expected = [(0.3626, 5e-5), (136.5, 0.05), (10.0, 0.05), (4.7, 0.05)];
+    for (found, (value, last_digit)) in fitted.parameters.iter().zip(expected) {
+        assert_near(found.value, value, last_digit);
+    }
+}

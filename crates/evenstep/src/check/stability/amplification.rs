@@ -8,7 +8,7 @@ use evenstep_core::internal::{
     Differentiable, Explicit, Implicit, Layout, Linearisation, Scaled, Span, System,
 };
 
-use super::matrix::{Complex, Matrix};
+use crate::linear_algebra::{Complex, Matrix};
 
 /// The test equation y′ = J·y, in the form that the core's integrators step.
 struct Linear {
@@ -94,15 +94,14 @@ impl StepOperator {
 
     /// For Dahlquist's test equation z′ = rate·z, as its real and imaginary parts.
     pub fn of_mode(method: Method, rate: Complex) -> StepOperator {
-        let jacobian = Matrix::from_fn(2, |row, column| {
-            [[rate.re, -rate.im], [rate.im, rate.re]][row][column]
-        });
+        let jacobian =
+            Matrix::square(2, |row, column| [[rate.re, -rate.im], [rate.im, rate.re]][row][column]);
         StepOperator::new(method, Layout { states: 2, positions: 0, separable: false }, &jacobian)
     }
 
     /// For the harmonic oscillator x″ = −x.
     pub fn of_oscillator(method: Method) -> StepOperator {
-        let jacobian = Matrix::from_fn(2, |row, column| column as f64 - row as f64);
+        let jacobian = Matrix::square(2, |row, column| column as f64 - row as f64);
         StepOperator::new(method, Layout { states: 2, positions: 1, separable: true }, &jacobian)
     }
 
@@ -139,6 +138,6 @@ impl StepOperator {
             column[index] = 1.0;
             self.step(column, dt);
         }
-        Matrix::from_fn(self.order, |row, column| columns[column][row])
+        Matrix::square(self.order, |row, column| columns[column][row])
     }
 }

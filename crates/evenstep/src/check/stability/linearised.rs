@@ -8,9 +8,9 @@ use evenstep_equations::{Evaluator, System};
 use evenstep_particles::World;
 use evenstep_particles::internal::{Freedom, Tangent};
 
-use super::matrix::{Complex, Matrix, modulus};
 use super::reduction::{Jacobian, MAX_DENSE, Reduced, reduce};
 use super::spectrum::{Precision, Spectrum};
+use crate::linear_algebra::{Complex, Matrix, modulus};
 
 const MAX_NAMES: usize = 4;
 
@@ -87,7 +87,7 @@ impl SparseJacobian {
         let square = |[stiffness, damping]: [f64; 2]| -stiffness - 0.25 * damping * damping;
         let position = (0..positions).max_by(|&a, &b| square(own[a]).total_cmp(&square(own[b])))?;
         Some(Reduced {
-            jacobian: Matrix::from_fn(2, |row, column| [[0.0, 1.0], own[position]][row][column]),
+            jacobian: Matrix::square(2, |row, column| [[0.0, 1.0], own[position]][row][column]),
             layout: Layout { states: 2, positions: 1, ..self.layout },
             shape: Some((0..=position).map(|other| f64::from(other == position)).collect()),
         })

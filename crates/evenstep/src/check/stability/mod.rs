@@ -7,7 +7,6 @@
 
 mod amplification;
 mod linearised;
-mod matrix;
 mod reduction;
 mod spectrum;
 
@@ -18,9 +17,9 @@ use evenstep_core::internal::Layout;
 use evenstep_core::{Method, maths};
 
 use super::case::Case;
+use crate::linear_algebra::{Complex, Matrix, modulus};
 use amplification::StepOperator;
 pub use linearised::{JacobianEntry, Participants, SparseJacobian, Subsystem};
-use matrix::{Complex, Matrix, modulus};
 pub use reduction::{MAX_DENSE, PRODUCTS};
 use spectrum::{Precision, Spectrum};
 
@@ -78,7 +77,7 @@ impl MethodReach {
         let index = Method::ALL.iter().position(|&known| known == method)?;
         let reach = KNOWN[index].get_or_init(|| {
             let limit = |forces: [f64; 2], separable: bool| {
-                let jacobian = Matrix::from_fn(2, |row, column| [[0.0, 1.0], forces][row][column]);
+                let jacobian = Matrix::square(2, |row, column| [[0.0, 1.0], forces][row][column]);
                 let layout = Layout { states: 2, positions: 1, separable };
                 let spectrum = Spectrum::new(jacobian, layout, Precision::EXACT);
                 spectrum.limit(method, f64::INFINITY).map_or(f64::INFINITY, |(dt, _)| dt)

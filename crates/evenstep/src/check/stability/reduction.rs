@@ -5,7 +5,7 @@
 
 use evenstep_core::internal::{Layout, Random};
 
-use super::matrix::{Complex, Matrix, modulus};
+use crate::linear_algebra::{Complex, Matrix, modulus};
 
 /// The most coordinates of a system that is taken whole.
 pub const MAX_DENSE: usize = 96;
@@ -48,7 +48,7 @@ pub fn reduce(system: &mut dyn Jacobian, dt: f64) -> Vec<Reduced> {
         }
     }
     vec![Reduced {
-        jacobian: Matrix::from_fn(states, |row, column| columns[column][row]),
+        jacobian: Matrix::square(states, |row, column| columns[column][row]),
         layout,
         shape: None,
     }]
@@ -138,7 +138,7 @@ fn arnoldi(system: &mut dyn Jacobian, start: Vec<f64>, time: f64) -> Option<Vec<
         system.apply(&with_positions(system, &basis[columns.len()], time), &mut image);
         columns.push(orthogonalise_into(&mut basis, image, 0.0));
     }
-    let projected = Matrix::from_fn(columns.len(), |row, column| {
+    let projected = Matrix::square(columns.len(), |row, column| {
         columns[column].get(row).copied().unwrap_or(0.0)
     });
 
@@ -181,7 +181,7 @@ fn project(system: &mut dyn Jacobian, mut parts: Vec<Vec<f64>>) -> Reduced {
 
     // Each position's rate is its velocity. The other rows come from products with the Jacobian.
     let states = positions + basis.len();
-    let mut jacobian = Matrix::from_fn(states, |row, column| {
+    let mut jacobian = Matrix::square(states, |row, column| {
         f64::from(row < positions && column == positions + row)
     });
     for column in 0..states {

@@ -6,7 +6,7 @@ use evenstep_core::internal::Layout;
 use evenstep_core::maths;
 
 use super::amplification::StepOperator;
-use super::matrix::{Complex, Matrix, modulus};
+use crate::linear_algebra::{Complex, Matrix, modulus};
 
 /// No limit is looked for beyond this many times a mode's time scale.
 const LONGEST: f64 = 1e7;
@@ -126,7 +126,7 @@ impl Spectrum {
         if !change.is_finite() {
             return f64::INFINITY;
         }
-        for index in 0..change.order {
+        for index in 0..change.rows {
             change[[index, index]] -= 1.0;
         }
         let mut changes = change.eigenvalues();

@@ -87,7 +87,9 @@ impl BlockKind for Equations {
     fn plan<'m>(&'m self, block: &ScheduledBlock<'m>, planner: &mut Planner<'m>) -> Result<()> {
         let count = block.names.len();
         let remembered = self.definitions.remembered().len();
-        let memory = planner.memory(1 + remembered).start;
+        let memory = planner.memory(1).start;
+        let name = |signal: &String| format!("{}.previous({signal})", block.at.name());
+        planner.named_memory(self.definitions.remembered().iter().map(name).collect());
 
         // Compute the outputs in one stage.
         let whole = self.stage(block, 0..count, block.cells.start, memory);

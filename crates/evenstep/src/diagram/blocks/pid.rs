@@ -11,7 +11,7 @@ use evenstep_tape::Wire;
 
 use super::{BlockKind, ScheduledBlock};
 use crate::diagram::keys::{KeyReader, constants, read_by, shape_of_value, shapes_differ};
-use crate::diagram::plan::{FINITE, NOT_NEGATIVE, Planner, Requirement, StageBuilder};
+use crate::diagram::plan::{FINITE, NOT_NEGATIVE, Planner, Requirement, Saturation, StageBuilder};
 use crate::file::Cursor;
 use crate::file::diagram::{AntiWindupName, PidTable};
 use crate::file::format::Listed;
@@ -214,13 +214,15 @@ impl Pid {
                 }))
             }
         };
+        // A search for a steady state could not find its way out of saturation, so it checks the limits afterwards.
+        let limits = both(&self.limits).filter(|_| !builder.is_differentiated());
         internal::ControlLaw {
             kp,
             ki,
             derivative: kd.map(|gain| Derivative { gain, filter: value(&self.filter) }),
             period,
             weights: both(&self.weights),
-            limits: both(&self.limits).map(|[low, high]| Limits { low, high, scheme }),
+            limits: limits.map(|[low, high]| Limits { low, high, scheme }),
             is_angle: self.is_angle,
         }
     }
@@ -257,7 +259,8 @@ impl Pid {
             .chain([&self.limits, &self.weights].into_iter().flatten().flatten());
 
         // Record one call: load the memory from its cells, update it, and store it again.
-        let memory_cells = planner.memory(Memory::<f64>::LENGTH);
+        let names = Memory::<f64>::NAMES.map(|part| format!("{}.{part}", block.names[0]));
+        let memory_cells = planner.named_memory(names.into());
         for (member, parameters) in planner.members.iter_mut().zip(planner.runs) {
             let first = self.initial_output.as_ref().and_then(|output| output.fixed(parameters));
             let memory =
@@ -265,6 +268,9 @@ impl Pid {
             member.first_cells.extend(memory_cells.clone().zip(memory));
         }
         let output = block.cells.start;
+        planner
+            .saturations
+            .extend(self.limits.as_ref().map(|limits| Saturation { cell: output, limits }));
         let period = block.period;
         let stage =
             block.stage(read_by(expressions.chain([&self.measurement]))).recorded(move |builder| {

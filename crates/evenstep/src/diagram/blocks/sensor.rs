@@ -178,6 +178,15 @@ impl Sensor {
         builder.cells[count] = number + one;
     }
 
+    /// Records a sample as `trim` and `linearise` take it: never lost, and with no noise or rounding.
+    fn ideal_sample(&self, builder: &mut StageBuilder, sample: Range<usize>) {
+        for (cell, channel) in sample.skip(1).zip(&self.channels) {
+            let signal = builder.value(&channel.signal);
+            builder.cells[cell] =
+                channel.bias.iter().fold(signal, |sum, bias| sum + builder.value(bias));
+        }
+    }
+
     /// Outputs with no default start from the first sample, whether or not that arrives.
     fn initialise_outputs(
         &self,
@@ -186,6 +195,9 @@ impl Sensor {
         sample: usize,
         outputs: usize,
     ) {
+        if builder.is_differentiated() {
+            return;
+        }
         let is_first = builder.cells[count].compare(Comparison::Equal, builder.number(1.0));
         for (index, _) in
             self.channels.iter().enumerate().filter(|(_, channel)| channel.default.is_none())
@@ -212,7 +224,9 @@ fn quantise<R: Real>(value: R, resolution: R, rounding: Rounding) -> R {
 
 /// Copies the sample whose first cell is `sample` to the outputs, unless it was dropped.
 fn deliver(builder: &mut StageBuilder, sample: usize, outputs: Range<usize>) {
-    let is_kept = builder.number(0.0).less(builder.cells[sample]);
+    let kept =
+        if builder.is_differentiated() { builder.number(1.0) } else { builder.cells[sample] };
+    let is_kept = builder.number(0.0).less(kept);
     for (output, value) in outputs.zip(sample + 1..) {
         builder.cells[output] = is_kept.select(builder.cells[value], builder.cells[output]);
     }
@@ -244,8 +258,9 @@ impl BlockKind for Sensor {
         let taken = sample.start;
         let rounding =
             planner.settings.probe.as_ref().map_or(Rounding::AsWritten, |probe| probe.rounding);
-        let take = move |builder: &mut StageBuilder| {
-            self.sample(builder, &owner, names, count, sample.clone(), rounding)
+        let take = move |builder: &mut StageBuilder| match builder.is_differentiated() {
+            true => self.ideal_sample(builder, sample.clone()),
+            false => self.sample(builder, &owner, names, count, sample.clone(), rounding),
         };
 
         // Round the delay up to whole ticks.

@@ -59,6 +59,11 @@ impl<'a, 'c> StageBuilder<'a, 'c> {
         self.t.constant(value)
     }
 
+    /// Whether the stages are being recorded for their derivatives, by `trim` or `linearise`.
+    pub fn is_differentiated(&self) -> bool {
+        self.before.iter().any(|cell| cell.is_differentiated())
+    }
+
     /// Whether the current stage may read one of its optional dependencies.
     pub fn is_granted(&self, optional_need: &str) -> bool {
         self.granted.iter().any(|name| name == optional_need)

@@ -16,7 +16,7 @@ pub use builder::{SignalTable, StageBuilder};
 use evenstep_core::internal::Clock;
 use evenstep_diagnostics::Result;
 use evenstep_equations::{Output, SignalExpression, System};
-use evenstep_runtime::filter::{FilterSpec, Tap};
+use evenstep_runtime::filter::{FilterSpec, Source, Tap};
 use evenstep_runtime::inputs::InputSpec;
 use evenstep_runtime::metrics::{FollowedMetric, MetricSpec};
 use evenstep_runtime::timeline::Timeline;
@@ -46,8 +46,8 @@ pub const POSITIVE: Requirement = Requirement {
 };
 
 /// Records one update of a metric's tally at the builder's time. The second argument is the time
-/// since the last update.
-pub type Counting<'m> = Box<dyn for<'c> Fn(&mut StageBuilder<'_, 'c>, Wire<'c>) + 'm>;
+/// since the last update. It returns the value of the metric's expression.
+pub type Counting<'m> = Box<dyn for<'c> Fn(&mut StageBuilder<'_, 'c>, Wire<'c>) -> Wire<'c> + 'm>;
 
 /// A metric that is evaluated at a log's stamps. It is recorded once all the cells are known.
 pub struct PlannedScorer<'m> {
@@ -62,6 +62,44 @@ pub struct FilterStart<'m> {
     pub system: &'m System,
     /// For each of the system's inputs, its cell if those values may read it.
     pub input_cells: Vec<Option<usize>>,
+}
+
+/// A filter's equations at one estimate, for `trim` and `linearise`.
+pub struct FilterFormulas<T> {
+    /// These three go by state. The last two are standard deviations.
+    pub rates: Vec<T>,
+    pub process_noise: Vec<T>,
+    pub initial_deviation: Vec<T>,
+    /// The definitions that are outputs.
+    pub shown: Vec<T>,
+    pub measurements: Vec<MeasurementFormulas<T>>,
+}
+
+pub struct MeasurementFormulas<T> {
+    /// Its number among the filter's sources.
+    pub source: usize,
+    /// What is measured, less what is predicted.
+    pub residual: T,
+    pub noise: T,
+}
+
+/// Records those at the builder's signals, and at an estimate.
+pub type FilterRecording<'m> =
+    Box<dyn for<'c> Fn(&StageBuilder<'_, 'c>, &[Wire<'c>]) -> FilterFormulas<Wire<'c>> + 'm>;
+
+pub struct PlannedFilter<'m> {
+    pub name: String,
+    pub states: usize,
+    /// Its first states are its estimate.
+    pub outputs: Range<usize>,
+    pub sources: Vec<Source>,
+    pub recording: FilterRecording<'m>,
+}
+
+/// The saturation of a block's output, which is left out of a recording for derivatives.
+pub struct Saturation<'m> {
+    pub cell: usize,
+    pub limits: &'m [SignalExpression; 2],
 }
 
 /// Collects what the inputs, blocks and metrics add to a program.
@@ -107,6 +145,11 @@ pub struct Planner<'m> {
     pub scorers: Vec<PlannedScorer<'m>>,
     /// By the name of each sensor, where and when a filter finds its samples.
     pub taps: HashMap<String, Tap>,
+
+    /// These three serve only `trim` and `linearise`. The first has names for cells of memory.
+    pub memory_names: HashMap<usize, String>,
+    pub planned_filters: Vec<PlannedFilter<'m>>,
+    pub saturations: Vec<Saturation<'m>>,
 }
 
 /// The runs that are laid out together.
@@ -147,6 +190,9 @@ impl<'m> Planner<'m> {
             followed: Vec::new(),
             scorers: Vec::new(),
             taps: HashMap::new(),
+            memory_names: HashMap::new(),
+            planned_filters: Vec::new(),
+            saturations: Vec::new(),
         }
     }
 
@@ -171,6 +217,13 @@ impl<'m> Planner<'m> {
     pub fn memory(&mut self, count: usize) -> Range<usize> {
         let cells = self.scratch(count);
         self.memory.extend(cells.clone());
+        cells
+    }
+
+    /// Likewise, a cell for each of the `names`.
+    pub fn named_memory(&mut self, names: Vec<String>) -> Range<usize> {
+        let cells = self.memory(names.len());
+        self.memory_names.extend(cells.clone().zip(names));
         cells
     }
 

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use evenstep_equations::ElementName;
 use serde::Serialize;
 
+use crate::parameters::whole_name;
 use crate::simulation::Simulation;
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -41,12 +41,10 @@ impl Tuned {
         let mut flags = Vec::new();
         let mut tables: BTreeMap<String, String> = BTreeMap::new();
         for name in changed {
-            let Some(first) = names.iter().position(|element| whole_name(element) == name) else {
+            let Some(value) = model.parameters.written(&name, &simulation.parameters) else {
                 continue;
             };
-            let lengths = model.parameters.names.shape(&name).unwrap_or_default().lengths();
-            let value = nested(&simulation.parameters[first..], &lengths);
-            let quote = if lengths.is_empty() { "" } else { "\"" };
+            let quote = if value.starts_with('[') { "\"" } else { "" };
             flags.push(format!("--set {quote}{name}={value}{quote}"));
             let (table, key) = match name.split_once('.') {
                 Some((part, key)) => (format!("parts.{}.parameters", as_key(part)), key),
@@ -62,20 +60,6 @@ impl Tuned {
         let tables = tables.iter().map(|(table, lines)| format!("[{within}{table}]\n{lines}"));
         Tuned { flags: flags.join(" "), toml: Vec::from_iter(tables).join("\n") }
     }
-}
-
-/// That of the vector or matrix, for an element.
-fn whole_name(name: &str) -> String {
-    ElementName::parse(name).map_or_else(|| name.to_owned(), |element| element.array())
-}
-
-/// The first of the `values`, as a number or as lists with these `lengths`.
-fn nested(values: &[f64], lengths: &[usize]) -> String {
-    let Some((&length, inner)) = lengths.split_first() else {
-        return format!("{:?}", values[0]).trim_end_matches(".0").to_owned();
-    };
-    let items = values.chunks(inner.iter().product()).take(length).map(|item| nested(item, inner));
-    format!("[{}]", Vec::from_iter(items).join(", "))
 }
 
 fn as_key(name: &str) -> String {

@@ -4,6 +4,7 @@
 //! `measurement` does the same for each measurement, and `stages` lays the filter out for a run.
 //! The filter's arithmetic and its history are in the runtime.
 
+mod formulas;
 mod measurement;
 mod stages;
 

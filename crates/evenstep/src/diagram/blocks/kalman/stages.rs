@@ -19,7 +19,7 @@ use super::measurement::Measurement;
 use super::{Kalman, UsedSource};
 use crate::diagram::blocks::{BlockKind, ScheduledBlock};
 use crate::diagram::plan::{
-    FilterStart, NOT_NEGATIVE, POSITIVE, Phase, Planner, Stage, StageBuilder,
+    FilterStart, NOT_NEGATIVE, POSITIVE, Phase, PlannedFilter, Planner, Stage, StageBuilder,
 };
 use crate::settings::Path;
 
@@ -116,6 +116,7 @@ impl Kalman {
                 max_sample_age: timeline.length(history) + TICK - 1,
                 max_lateness: lateness.max().unwrap_or(0),
                 gates: self.measurements.iter().map(gate).collect(),
+                first_estimate: None,
             });
         }
         Ok(())
@@ -178,6 +179,13 @@ impl BlockKind for Kalman {
             at: block.at.key("equations"),
             system: &self.system,
             input_cells,
+        });
+        planner.planned_filters.push(PlannedFilter {
+            name: block.at.name().to_owned(),
+            states: self.system.layout().states,
+            outputs: block.cells.clone(),
+            sources: sources.clone(),
+            recording: Box::new(|builder, estimate| self.formulas(builder, estimate)),
         });
         let may_record = planner.settings.path != Path::Scalar;
         planner.filters.push(self.equations(&seen).lower(

@@ -132,7 +132,8 @@ impl BlockKind for Sampled {
         let states = self.matrices.b.shape.axes[0].length;
         let inputs = self.matrices.b.shape.axes[1].length;
         let copies = self.inputs.len() / inputs;
-        let memory = planner.memory(copies * states).start;
+        let names = (0..copies * states).map(|state| format!("{}.state[{state}]", block.at.name()));
+        let memory = planner.named_memory(names.collect()).start;
         let outputs = block.cells.clone();
         let period = block.period;
 

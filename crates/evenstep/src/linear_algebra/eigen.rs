@@ -1,67 +1,25 @@
-//! Small dense matrices, with their eigenvalues and eigenvectors.
+//! Eigenvalues and eigenvectors of square matrices.
 //!
 //! Eigenvalues come by the usual route: balancing, reduction to Hessenberg form, and Francis's QR
-//! iteration. It is written here so that its bits, and so each verdict, are the same on every
-//! processor.
+//! iteration.
 
-use evenstep_core::maths;
-use std::ops::{Index, IndexMut, Range};
+use std::ops::Range;
 
 use evenstep_core::internal::Random;
 use evenstep_equations::components;
 
-pub type Complex = num_complex::Complex<f64>;
-
-pub fn modulus(z: Complex) -> f64 {
-    maths::hypot(z.re, z.im)
-}
-
-/// A square matrix, stored by rows.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Matrix {
-    pub order: usize,
-    entries: Vec<f64>,
-}
-
-impl Index<[usize; 2]> for Matrix {
-    type Output = f64;
-
-    fn index(&self, [row, column]: [usize; 2]) -> &f64 {
-        &self.entries[row * self.order + column]
-    }
-}
-
-impl IndexMut<[usize; 2]> for Matrix {
-    fn index_mut(&mut self, [row, column]: [usize; 2]) -> &mut f64 {
-        &mut self.entries[row * self.order + column]
-    }
-}
+use super::{Complex, Matrix, modulus, solve_complex};
 
 impl Matrix {
-    pub fn from_fn(order: usize, mut entry: impl FnMut(usize, usize) -> f64) -> Matrix {
-        Matrix {
-            order,
-            entries: (0..order * order).map(|index| entry(index / order, index % order)).collect(),
-        }
-    }
-
-    pub fn is_finite(&self) -> bool {
-        self.entries.iter().all(|entry| entry.is_finite())
-    }
-
-    pub fn transposed(&self) -> Matrix {
-        Matrix::from_fn(self.order, |row, column| self[[column, row]])
-    }
-
     /// Each strongly connected block is solved alone. If blocks with equal eigenvalues were solved
     /// together, those would split by a root of the rounding error.
     pub fn eigenvalues(&self) -> Vec<Complex> {
         let reads =
-            |row: usize| (0..self.order).filter(|&column| self[[row, column]] != 0.0).collect();
+            |row: usize| (0..self.rows).filter(|&column| self[[row, column]] != 0.0).collect();
         let mut values = Vec::new();
-        for part in components(&(0..self.order).map(reads).collect::<Vec<_>>()) {
+        for part in components(&(0..self.rows).map(reads).collect::<Vec<_>>()) {
             let mut block =
-                Matrix::from_fn(part.len(), |row, column| self[[part[row], part[column]]]);
+                Matrix::square(part.len(), |row, column| self[[part[row], part[column]]]);
             block.balance();
             let unit =
                 block.entries.iter().fold(f64::MIN_POSITIVE, |most, entry| entry.abs().max(most));
@@ -79,13 +37,13 @@ impl Matrix {
     fn balance(&mut self) {
         for _ in 0..50 {
             let mut has_changed = false;
-            for index in 0..self.order {
-                let others = || (0..self.order).filter(|&other| other != index);
+            for index in 0..self.rows {
+                let others = || (0..self.rows).filter(|&other| other != index);
                 let row: f64 = others().map(|other| self[[index, other]].abs()).sum();
                 let column: f64 = others().map(|other| self[[other, index]].abs()).sum();
                 let factor = row.sqrt() / column.sqrt();
                 if factor.is_normal() && !(0.7..1.4).contains(&factor) {
-                    for other in (0..self.order).filter(|&other| other != index) {
+                    for other in (0..self.rows).filter(|&other| other != index) {
                         self[[index, other]] /= factor;
                         self[[other, index]] *= factor;
                     }
@@ -120,7 +78,7 @@ impl Matrix {
 
         // Reflect from the right.
         for row in within.start..within.end.min(first + vector.len() + 1) {
-            let entries = &mut self.entries[row * self.order + first..][..vector.len()];
+            let entries = &mut self.entries[row * self.rows + first..][..vector.len()];
             let along =
                 weight * entries.iter().zip(&*vector).map(|(entry, x)| entry * x).sum::<f64>();
             for (entry, x) in entries.iter_mut().zip(&*vector) {
@@ -130,11 +88,11 @@ impl Matrix {
     }
 
     fn reduce_to_hessenberg(&mut self) {
-        for first in 1..self.order.saturating_sub(1) {
+        for first in 1..self.rows.saturating_sub(1) {
             let mut below: Vec<f64> =
-                (first..self.order).map(|row| self[[row, first - 1]]).collect();
-            self.apply_householder(first, &mut below, 0..self.order);
-            for row in first + 1..self.order {
+                (first..self.rows).map(|row| self[[row, first - 1]]).collect();
+            self.apply_householder(first, &mut below, 0..self.rows);
+            for row in first + 1..self.rows {
                 self[[row, first - 1]] = 0.0;
             }
         }
@@ -144,7 +102,7 @@ impl Matrix {
     /// 1.
     fn qr_eigenvalues(&mut self) -> Vec<Complex> {
         let mut values = Vec::new();
-        let mut end = self.order;
+        let mut end = self.rows;
         let mut sweeps = 0;
         while end > 0 {
             // After 60 sweeps the threshold for deflation grows, so that the iteration always ends.
@@ -219,7 +177,7 @@ impl Matrix {
     /// The eigenvector of `value`, by inverse iteration. It is scaled so that its largest entry is
     /// 1.
     pub fn eigenvector(&self, value: Complex) -> Vec<Complex> {
-        let order = self.order;
+        let order = self.rows;
         let mut random = Random::new(0, 0, 0);
         let shift = value + Complex::new(1e-9, 1e-9) * modulus(value);
         let entry = |row, column| {
@@ -230,7 +188,7 @@ impl Matrix {
             let rows = (0..order).map(|row| {
                 (0..order).map(|column| entry(row, column)).chain([vector[row]]).collect()
             });
-            vector = solve(rows.collect());
+            vector = solve_complex(rows.collect()).concat();
             let largest = vector
                 .iter()
                 .copied()
@@ -244,39 +202,17 @@ impl Matrix {
     }
 }
 
-/// Solves a linear system by Gaussian elimination with partial pivoting. Each row ends with its
-/// right-hand side.
-fn solve(mut rows: Vec<Vec<Complex>>) -> Vec<Complex> {
-    let order = rows.len();
-    for column in 0..order {
-        let pivot = (column..order)
-            .max_by(|&a, &b| rows[a][column].l1_norm().total_cmp(&rows[b][column].l1_norm()));
-        rows.swap(column, pivot.unwrap_or(column));
-        let (done, rest) = rows.split_at_mut(column + 1);
-        for row in rest {
-            let factor = row[column] / done[column][column];
-            for (entry, above) in row.iter_mut().zip(&done[column]).skip(column) {
-                *entry -= factor * above;
-            }
-        }
-    }
-    let mut solution = vec![Complex::default(); order];
-    for (index, row) in rows.iter().enumerate().rev() {
-        let known: Complex = (index + 1..order).map(|column| row[column] * solution[column]).sum();
-        solution[index] = (row[order] - known) / row[index];
-    }
-    solution
-}
-
 #[cfg(test)]
 mod tests {
+    use evenstep_core::maths;
+
     use super::*;
 
     #[test]
     fn a_cycle_has_the_roots_of_one() {
         for order in 1..12 {
             let values =
-                Matrix::from_fn(order, |row, column| f64::from((row + 1) % order == column))
+                Matrix::square(order, |row, column| f64::from((row + 1) % order == column))
                     .eigenvalues();
             assert!(values.iter().all(|value| modulus(value.powu(order as u32) - 1.0) < 1e-12));
             assert!(order == 1 || modulus(values.iter().sum()) < 1e-12);
@@ -288,12 +224,12 @@ mod tests {
         let mut random = Random::new(1, 0, 0);
         for order in (1..30).cycle().take(90) {
             let plain =
-                Matrix::from_fn(
+                Matrix::square(
                     order,
                     |_, _| if random.uniform() < 0.7 { random.normal() } else { 0.0 },
                 );
             let units: Vec<f64> = (0..order).map(|_| maths::exp(8.0 * random.normal())).collect();
-            let values = Matrix::from_fn(order, |row, column| {
+            let values = Matrix::square(order, |row, column| {
                 plain[[row, column]] * units[row] / units[column]
             })
             .eigenvalues();

@@ -1,0 +1,200 @@
+//! A linear model as four matrices, with its poles and its responses.
+
+use evenstep_core::maths;
+
+use crate::linear_algebra::{Complex, Matrix, argument, modulus, on_unit_circle, solve_complex};
+
+/// How many frequencies a decade has, before any are added where a response turns quickly.
+const PER_DECADE: f64 = 25.0;
+/// Two neighbouring responses are close if they differ by less than this part of the lesser.
+const CLOSE: f64 = 0.1;
+const MAX_FREQUENCIES: usize = 5000;
+/// A pole under this part of the fastest is taken for an integrator.
+const INTEGRATOR: f64 = 1e-7;
+/// About how many points a step response has.
+const STEP_POINTS: f64 = 400.0;
+
+/// x′ = A·x + B·u, or with a period, x(k + 1) = A·x(k) + B·u(k); and y = C·x + D·u.
+#[derive(Clone, Debug)]
+pub struct StateSpace {
+    pub a: Matrix,
+    pub b: Matrix,
+    pub c: Matrix,
+    pub d: Matrix,
+    pub period: Option<f64>,
+}
+
+/// A response at one frequency, in radians a second.
+#[derive(Clone, Copy, Debug)]
+pub struct Sample {
+    pub frequency: f64,
+    pub response: Complex,
+}
+
+impl StateSpace {
+    /// From [A B] and [C D], for so many `states`. The first may have further rows.
+    pub fn from_rows(
+        top: &Matrix,
+        bottom: &Matrix,
+        states: usize,
+        period: Option<f64>,
+    ) -> StateSpace {
+        let own = Vec::from_iter(0..states);
+        let inputs = Vec::from_iter(states..top.columns);
+        let outputs = Vec::from_iter(0..bottom.rows);
+        StateSpace {
+            a: top.select(&own, &own),
+            b: top.select(&own, &inputs),
+            c: bottom.select(&outputs, &own),
+            d: bottom.select(&outputs, &inputs),
+            period,
+        }
+    }
+
+    pub fn with_states(&self, states: &[usize]) -> StateSpace {
+        StateSpace {
+            a: self.a.select(states, states),
+            b: self.b.select(states, &Vec::from_iter(0..self.b.columns)),
+            c: self.c.select(&Vec::from_iter(0..self.c.rows), states),
+            ..self.clone()
+        }
+    }
+
+    /// The least stable come first.
+    pub fn poles(&self) -> Vec<Complex> {
+        let mut poles = self.a.eigenvalues();
+        let growth = |pole: &Complex| self.rate_of(*pole).re;
+        poles.sort_by(|a, b| growth(b).total_cmp(&growth(a)).then(b.im.total_cmp(&a.im)));
+        poles
+    }
+
+    /// A pole in continuous time: itself, or the s for which it is e^(s·T).
+    pub fn rate_of(&self, pole: Complex) -> Complex {
+        self.period.map_or(pole, |period| {
+            Complex::new(maths::log(modulus(pole)), argument(pole)).unscale(period)
+        })
+    }
+
+    /// The outputs' amplitudes, for inputs with these amplitudes at one frequency.
+    pub fn respond(&self, frequency: f64, inputs: &[Complex]) -> Vec<Complex> {
+        let at = self
+            .period
+            .map_or(Complex::new(0.0, frequency), |period| on_unit_circle(frequency * period));
+        let combined = |row: &[f64], vector: &[Complex]| -> Complex {
+            row.iter().zip(vector).map(|(&factor, entry)| entry * factor).sum()
+        };
+        let equation = |row: usize| {
+            let mut entries =
+                Vec::from_iter(self.a.row(row).iter().map(|&entry| Complex::from(-entry)));
+            entries[row] += at;
+            entries.push(combined(self.b.row(row), inputs));
+            entries
+        };
+        let state = solve_complex((0..self.a.rows).map(equation).collect()).concat();
+        let output = |row| combined(self.c.row(row), &state) + combined(self.d.row(row), inputs);
+        (0..self.c.rows).map(output).collect()
+    }
+
+    /// Likewise, for an amplitude of 1 at one input.
+    pub fn respond_to(&self, input: usize, frequency: f64) -> Vec<Complex> {
+        let unit = (0..self.b.columns).map(|other| Complex::from(f64::from(other == input)));
+        self.respond(frequency, &Vec::from_iter(unit))
+    }
+
+    /// Its poles in continuous time, without integrators and pure delays.
+    pub fn modes(&self) -> Vec<Complex> {
+        let mut modes = Vec::from_iter(self.poles().into_iter().map(|pole| self.rate_of(pole)));
+        modes.retain(|mode| mode.re.is_finite());
+        let fastest = modes.iter().map(|&mode| modulus(mode)).fold(0.0, f64::max);
+        let fastest = self.period.map_or(fastest, f64::recip);
+        modes.retain(|&mode| modulus(mode) > INTEGRATOR * fastest);
+        modes
+    }
+
+    /// The times and the outputs after the inputs step to these values, for as long as its modes take.
+    pub fn step_response(&self, inputs: &[f64]) -> Vec<(f64, Vec<f64>)> {
+        // Six time constants of the slowest mode, or three of one that grows, or ten swings.
+        let modes = self.modes();
+        let growth = modes.iter().map(|mode| mode.re).fold(0.0, f64::max);
+        let lasting =
+            |mode: &Complex| (6.0 / mode.re.abs()).min(20.0 * std::f64::consts::PI / mode.im.abs());
+        let longest = modes.iter().map(lasting).reduce(f64::max).or(self.period).unwrap_or(1.0);
+        let horizon = longest.min(3.0 / growth);
+
+        let mut interval = self.period.unwrap_or(horizon / STEP_POINTS);
+        let mut transition = self.a.clone();
+        let mut push = self.b.times_vector(inputs);
+        if self.period.is_none() {
+            let motion = self.a.held_motion(interval);
+            transition = motion.transition;
+            push = motion.integral.times_vector(&push);
+        }
+        let advanced = |transition: &Matrix, push: &[f64], state: &[f64]| {
+            Vec::from_iter(
+                transition.times_vector(state).iter().zip(push).map(|(own, push)| own + push),
+            )
+        };
+        while horizon > 2.0 * STEP_POINTS * interval {
+            push = advanced(&transition, &push, &push);
+            transition = transition.times(&transition);
+            interval *= 2.0;
+        }
+
+        let direct = self.d.times_vector(inputs);
+        let mut state = vec![0.0; self.a.rows];
+        let count = ((horizon / interval).ceil() as usize).max(self.a.rows + 10);
+        let point = |number: usize| {
+            let outputs = advanced(&self.c, &direct, &state);
+            state = advanced(&transition, &push, &state);
+            (number as f64 * interval, outputs)
+        };
+        (0..=count).map(point).collect()
+    }
+}
+
+/// Samples a response from so many `decades` below the slowest of the `modes` to as many above the fastest,
+/// or up to the `highest` frequency. Each resonance gets samples of its own, and more are added
+/// wherever two neighbours differ much.
+pub fn sweep(
+    modes: &[Complex],
+    decades: f64,
+    highest: Option<f64>,
+    respond: impl Fn(f64) -> Complex,
+) -> Vec<Sample> {
+    let margin = maths::pow(10.0, decades);
+    let speeds = || modes.iter().map(|&mode| modulus(mode));
+    let high = highest.unwrap_or_else(|| margin * speeds().reduce(f64::max).unwrap_or(1.0));
+    let low = speeds().fold(high / margin, f64::min) / margin;
+    let count = (PER_DECADE * maths::log10(high / low)).ceil();
+    let spaced =
+        (0..count as u32).map(|place| low * maths::pow(high / low, f64::from(place) / count));
+    let around = |mode: &Complex| {
+        let width = mode.re.abs().max(INTEGRATOR * mode.im);
+        let centre = mode.im;
+        [-2.0, -0.5, 0.5, 2.0].map(move |widths| centre + widths * width)
+    };
+    let resonances = modes.iter().filter(|mode| mode.im > 5.0 * mode.re.abs()).flat_map(around);
+    let mut frequencies =
+        Vec::from_iter(spaced.chain(resonances.filter(|&it| it < high)).chain([high]));
+    frequencies.sort_by(f64::total_cmp);
+
+    let sample = |frequency| Sample { frequency, response: respond(frequency) };
+    let mut samples = Vec::from_iter(frequencies.into_iter().map(sample));
+    loop {
+        let are_apart = |pair: &&[Sample]| {
+            let least = modulus(pair[0].response).min(modulus(pair[1].response));
+            modulus(pair[1].response - pair[0].response) > CLOSE * least
+                && pair[1].frequency > (1.0 + INTEGRATOR) * pair[0].frequency
+        };
+        let middles = samples
+            .windows(2)
+            .filter(are_apart)
+            .map(|it| (it[0].frequency * it[1].frequency).sqrt());
+        let middles = Vec::from_iter(middles);
+        if middles.is_empty() || samples.len() + middles.len() > MAX_FREQUENCIES {
+            return samples;
+        }
+        samples.extend(middles.into_iter().map(sample));
+        samples.sort_by(|a, b| a.frequency.total_cmp(&b.frequency));
+    }
+}
