@@ -23,7 +23,9 @@ def linearise(model, *flags):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.toml")
         path.write_text(model)
-        found = json.loads(subprocess.check_output([sys.argv[1], "linearise", path, "--json", *flags]))
+        found = json.loads(
+            subprocess.check_output([sys.argv[1], "linearise", path, "--json", *flags])
+        )
     return control.ss(*(found[name] for name in "ABCD"), dt=found["dt"] or 0), found
 
 
@@ -101,7 +103,9 @@ def differences(random):
     # python-control reads its margins off a fitted curve, so each is polished on its exact response.
     grid = np.geomspace(1e-4, np.pi / gain.dt * (1 - 1e-9) if gain.dt else 1e4, 1500)
     with warnings.catch_warnings(action="ignore"):
-        _, phase, _, _, crossover, _ = control.stability_margins(control.frd(gain, grid, smooth=True))
+        _, phase, _, _, crossover, _ = control.stability_margins(
+            control.frd(gain, grid, smooth=True)
+        )
     assert np.isfinite(phase) == (margins["crossover"] is not None), model
     if np.isfinite(phase):
         crossover = optimize.newton(lambda at: abs(response(gain, at)) - 1, crossover, tol=1e-13)
@@ -112,7 +116,9 @@ def differences(random):
         inside = np.geomspace(1, bound or end, 30)[:-1]
         assert all(growth(gain, factor) < 0 for factor in inside), model
         if bound:
-            edge = optimize.brentq(lambda k: growth(gain, k), bound / 1.001, bound * 1.001, xtol=1e-14)
+            edge = optimize.brentq(
+                lambda k: growth(gain, k), bound / 1.001, bound * 1.001, xtol=1e-14
+            )
             yield "gain margins", abs(bound / edge - 1)
 
 

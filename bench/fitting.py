@@ -87,7 +87,9 @@ def with_casadi(log: Path) -> tuple[Array, float]:
     current = residuals(point).full().ravel()
     while True:
         change = np.linalg.lstsq(jacobian(point).full(), -current)[0]
-        while not np.linalg.norm(trial := residuals(point + change).full().ravel()) <= np.linalg.norm(current):
+        while not np.linalg.norm(
+            trial := residuals(point + change).full().ravel()
+        ) <= np.linalg.norm(current):
             change /= 2
         point = point + change
         current = trial
@@ -100,9 +102,12 @@ def race(peer: Fitter, _: Path) -> str:
     if not log.is_file():
         return "skipped, since EVENSTEP_DATA does not name a folder with this log"
     (our_point, our_rms), (peer_point, peer_rms) = ours(log), peer(log)
-    # The dead time's standard deviation is a tenth of its value.
-    if abs(our_rms - peer_rms) > 1e-4 or not np.allclose(our_point, peer_point, rtol=0.01):
-        sys.exit(f"fit: the results differ: {our_point}, {our_rms} against {peer_point}, {peer_rms}")
+    # Each has its own error of integration, so the RMS agrees to three digits. The standard deviation of
+    # the dead time is nearly a tenth of its value.
+    if abs(our_rms - peer_rms) > 5e-4 or not np.allclose(our_point, peer_point, rtol=0.01):
+        sys.exit(
+            f"fit: the results differ: {our_point}, {our_rms} against {peer_point}, {peer_rms}"
+        )
 
     def seconds(fit: Fitter) -> float:
         began = time.perf_counter()

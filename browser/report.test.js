@@ -41,6 +41,9 @@ const PAGES = [
     verdict: "finished",
     status: 0,
   },
+  { command: "linearise motor.toml --trim --open volts", verdict: "stable", status: 0 },
+  { command: "linearise cart-pole.toml --inputs force --outputs x,θ", status: 0 },
+  { command: "fit decay.toml --free k", verdict: "fitted", status: 0 },
   { command: "compare kinetics.toml --methods rk4,radau3", status: 0 },
 ];
 
@@ -54,7 +57,15 @@ nearly = 1 + 1e-14 * t
 constant = 3
 """`;
 
+const DECAY = `run = { dt = 0.01, duration = 3 }
+parameters.k = 2
+inputs.log.file = "decay.csv"
+system.equations = "x' = k*(1 - x)"
+metrics.error = { rms = "x - log", at = "log" }`;
+
 writeFileSync(join(folder, "extremes.toml"), EXTREMES);
+writeFileSync(join(folder, "decay.toml"), DECAY);
+writeFileSync(join(folder, "decay.csv"), "t,x\n0,0\n1,0.62\n2,0.88\n3,0.94\n");
 
 for (const { command, verdict, status } of PAGES) {
   test(`${command} draws every chart, and fits a phone`, () =>

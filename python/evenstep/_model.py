@@ -12,7 +12,22 @@ from ._design import Fitted, Linearisation, SteadyState, linearisation
 from ._errors import refusal, tell
 from ._findings import Assessment, Comparison, TestResults
 from ._results import Result, Table
-from ._settings import Free, Names, Path, Paths, Settings, Time, bounded, items, names, options, parameter, several, time, whole
+from ._settings import (
+    Free,
+    Names,
+    Path,
+    Paths,
+    Settings,
+    Time,
+    bounded,
+    items,
+    names,
+    options,
+    parameter,
+    several,
+    time,
+    whole,
+)
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -237,7 +252,9 @@ class Model:
     ) -> Comparison:
         """Runs each method at each step, to one end time. `"all"` is every method that fits."""
         steps = [time("dts", dt) for dt in several(dts)]
-        fields, text, notes = self._native.compare(options(settings), names(methods), steps, several(output))
+        fields, text, notes = self._native.compare(
+            options(settings), names(methods), steps, several(output)
+        )
         tell(notes)
         return Comparison(**json.loads(fields), text=text)
 

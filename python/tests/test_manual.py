@@ -12,7 +12,12 @@ def test_the_manuals_code_runs(examples):
     shutil.copytree(examples, ".", dirs_exist_ok=True)
     pages = [
         examples.parent / name
-        for name in ("README.md", "docs/python.md", "docs/from-scipy-and-simulink.md")
+        for name in (
+            "README.md",
+            "docs/python.md",
+            "docs/linearising.md",
+            "docs/from-scipy-and-simulink.md",
+        )
     ]
     text = "".join(page.read_text() for page in pages)
     blocks = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
@@ -20,6 +25,16 @@ def test_the_manuals_code_runs(examples):
     # A script, because the workers of a cluster import their parent's.
     Path("manual.py").write_text("\n".join(blocks))
     subprocess.run([sys.executable, "manual.py"], check=True)
+
+
+def test_the_tutorials_script_prints_what_it_shows(examples):
+    tutorial = (examples.parent / "docs/tutorial.md").read_text()
+    for name, model in re.findall(r"```toml\n# (\S+)\n(.*?)```", tutorial, re.DOTALL):
+        Path(name).write_text(model)
+    script, shown = re.search(
+        r"```python\n(.*?)```.*?```text\n(.*?)```", tutorial, re.DOTALL
+    ).groups()
+    assert subprocess.check_output([sys.executable, "-c", script], encoding="utf-8") == shown
 
 
 def test_the_worked_example_lowers_the_cost(examples):
@@ -36,6 +51,6 @@ def test_the_worked_example_lowers_the_cost(examples):
 
 def test_the_stubs_name_what_the_compiled_module_has():
     stubs = Path(evenstep.__file__).with_name("_native.pyi").read_text()
-    kinds = (evenstep._native, evenstep._native.Model, evenstep.Simulation)
+    kinds = (evenstep._native, evenstep._native.Model, evenstep._native.Linear, evenstep.Simulation)
     names = {name for kind in kinds for name in vars(kind) if not name.startswith("_")}
     assert set(re.findall(r"^(?: *def |class )?([a-zA-Z]\w*)[(:]", stubs, re.MULTILINE)) == names

@@ -34,6 +34,18 @@ pub fn snapped(stamp: Stamp) -> Stamp {
     if (stamp - nearest).abs() <= SLACK { nearest } else { stamp }
 }
 
+/// Most values fit 64 bits, which convert in one instruction.
+#[inline]
+fn to_f64(value: i128) -> f64 {
+    // Were this inlined, the compiler would convert both ways and then choose.
+    #[cold]
+    #[inline(never)]
+    fn of_wide(value: i128) -> f64 {
+        value as f64
+    }
+    i64::try_from(value).map_or_else(|_| of_wide(value), |value| value as f64)
+}
+
 /// `count` times a fraction of a step.
 fn in_steps(count: i128, (numerator, denominator): (i128, i128)) -> Stamp {
     let Some(product) = count.checked_mul(numerator) else {
@@ -41,7 +53,7 @@ fn in_steps(count: i128, (numerator, denominator): (i128, i128)) -> Stamp {
         return ((steps * TICK as f64) as Stamp).clamp(-FAR, FAR);
     };
     let whole = product.div_euclid(denominator);
-    let part = product.wrapping_sub(whole.wrapping_mul(denominator)) as f64 / denominator as f64;
+    let part = to_f64(product.wrapping_sub(whole.wrapping_mul(denominator))) / to_f64(denominator);
     whole.clamp(-FAR / TICK, FAR / TICK) * TICK + Stamp::from((part * TICK as f64) as i64)
 }
 
@@ -96,8 +108,12 @@ impl Timeline {
     }
 
     fn placed(&self, (attos, part): (i128, f64)) -> Stamp {
+        let whole = self.of_attos(attos.saturating_sub(self.start.0));
+        if part == self.start.1 {
+            return snapped(whole);
+        }
         let rest = (part - self.start.1) / ATTOS as f64 / self.dt * TICK as f64;
-        snapped(self.of_attos(attos.saturating_sub(self.start.0)) + Stamp::from(rest as i64))
+        snapped(whole + Stamp::from(rest as i64))
     }
 
     /// A length.
@@ -114,9 +130,7 @@ impl Timeline {
 
     /// A length in the model's unit of time.
     pub fn duration(&self, length: Stamp) -> f64 {
-        // Most lengths fit 64 bits, which convert in one instruction.
-        i64::try_from(length).map_or_else(|_| length as f64, |length| length as f64) / TICK as f64
-            * self.dt
+        to_f64(length) / TICK as f64 * self.dt
     }
 
     pub fn time(&self, stamp: Stamp) -> f64 {

@@ -3,6 +3,7 @@
 mod commands;
 mod concurrent;
 mod data_files;
+mod design;
 mod faults;
 mod fixtures;
 mod gallery;

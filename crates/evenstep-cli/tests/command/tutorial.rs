@@ -31,7 +31,8 @@ fn it_can_be_followed_in_order() {
                 compare_transcript(&folder, transcript);
                 transcripts += 1;
             }
-            ("text", _) => {}
+            // The tests of the Python package run the script.
+            ("text" | "python", _) => {}
             (language, _) => panic!("nothing tests a block of `{language}`"),
         }
     }
@@ -65,8 +66,8 @@ fn compare_transcript(folder: &Folder, transcript: &str) {
         transcript.strip_prefix("$ evenstep ").unwrap().split_once('\n').unwrap();
     let output = folder.command(command).output().unwrap();
     let said = String::from_utf8_lossy(&output.stderr);
-    // `check` exits with 3 for a step that it does not trust.
-    assert!(matches!(output.status.code(), Some(0 | 3)), "{command}: {said}");
+    // `check` exits with 3 for a step that it does not trust, and `test` with 4 for a requirement that fails.
+    assert!(matches!(output.status.code(), Some(0 | 3 | 4)), "{command}: {said}");
     let printed = String::from_utf8(output.stdout).unwrap();
     assert!(
         agrees(shown, &printed),

@@ -89,6 +89,9 @@ impl Cubic {
     /// What does not stand out is an error of O(dt³) that lasts one step, and keeps fourth order.
     /// Nothing below `noise` counts. Without `minds_kinks`, only a jump in the value counts.
     pub fn roughness(&self, next: &Cubic, dt: f64, noise: f64, minds_kinks: bool) -> f64 {
+        if self.level().is_some_and(|level| next.level() == Some(level)) {
+            return 0.0;
+        }
         let before = self.taylor(1.0, dt);
         let after = next.taylor(0.0, dt);
         let [value, slope, curvature] = [0, 1, 2].map(|term| (after[term] - before[term]).abs());

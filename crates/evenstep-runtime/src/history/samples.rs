@@ -46,6 +46,9 @@ impl Samples {
     /// The cubic through them; or a line through the inner three, if no cubic comes near all five.
     pub fn to_cubic(self, span: Span<f64>, noise: f64) -> Cubic {
         let [a, b, c, d, e] = self.0;
+        if self.0 == [a; SAMPLE_NODES.len()] && a.is_finite() {
+            return Cubic { start: span.start, end: span.end, coefficients: [a, 0.0, 0.0, 0.0] };
+        }
         let [first, second, _, fourth] = self.differences();
         if fourth > noise + (first + second) / 4.0 {
             let range = [f64::min, f64::max].map(|extreme| self.0.into_iter().fold(a, extreme));

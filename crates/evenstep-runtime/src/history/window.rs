@@ -70,8 +70,13 @@ impl Past<'_> {
         let mut start = if to - dt < from - margin { to - dt } else { from };
         let end = to.max(from + dt);
 
-        // Cut that at its roughest joins.
         let [first, last] = self.pieces_between(start, end);
+        if let Some(level) = self.level(first, last) {
+            segments[0] = Cubic { start, end, coefficients: [level, 0.0, 0.0, 0.0] }.to_segment();
+            return Fitted { segments, limits: [level; 2] };
+        }
+
+        // Cut that at its roughest joins.
         let mut cuts = [Cut { time: end, roughness: 0.0 }; SEGMENTS_PER_STEP - 1];
         for piece in self.pieces.range(first..=last).skip(1) {
             let weakest = cuts.iter_mut().min_by(|a, b| a.roughness.total_cmp(&b.roughness));
@@ -99,6 +104,17 @@ impl Past<'_> {
         let first = ended.min(self.pieces.len() - 1);
         let later = self.pieces.range(first..).skip(1);
         [first, first + later.take_while(|piece| piece.cubic.start < end - self.margin).count()]
+    }
+
+    /// Some pieces, with one more on either side.
+    fn around(&self, first: usize, last: usize) -> impl Iterator<Item = &Piece> + Clone {
+        self.pieces.range(first.saturating_sub(1)..self.pieces.len().min(last + 2))
+    }
+
+    /// The signal's value, if it has only one in and beside these pieces. A delayed command often does.
+    fn level(&self, first: usize, last: usize) -> Option<f64> {
+        let level = self.pieces[first].cubic.level()?;
+        self.around(first, last).all(|piece| piece.cubic.level() == Some(level)).then_some(level)
     }
 
     /// One cubic for the signal between two times; or a line with its mean, if it jumps about too much for that.
@@ -140,7 +156,7 @@ impl Past<'_> {
     /// A level at which the signal stays, in or beside these pieces, is a limit if all of them are on
     /// one side of it. So a saturated signal never passes its limit, even by rounding.
     fn limits(&self, first: usize, last: usize) -> [f64; 2] {
-        let near = self.pieces.range(first.saturating_sub(1)..self.pieces.len().min(last + 2));
+        let near = self.around(first, last);
         let values =
             near.clone().flat_map(|piece| SAMPLE_NODES.map(|node| piece.cubic.at_fraction(node)));
         let levels = near.filter_map(|piece| piece.cubic.level());

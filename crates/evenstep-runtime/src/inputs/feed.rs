@@ -240,11 +240,13 @@ impl Feed {
         }
     }
 
-    /// Whether a linear signal passes a sample inside the step from `tick`.
+    /// Whether a linear signal may turn at a sample inside the step from `tick`.
     #[inline]
     pub(crate) fn has_corner(&self, signal: usize, tick: u64) -> bool {
         let Interpolation::Linear(lines) = &self.signals.interpolation else { return false };
-        self.next_tick <= tick + 1 && lines.corners(signal, tick).next().is_some()
+        self.next_tick <= tick + 1
+            && !lines.is_level(signal, tick)
+            && lines.corners(signal, tick).next().is_some()
     }
 
     /// Adds the segments of a linear signal through the step from `tick`.
@@ -261,11 +263,7 @@ impl Feed {
             return;
         }
         self.slip.crowded += 1;
-        let first = lines.segment(signal, tick);
-        let is_flat = lines
-            .segments(signal, tick)
-            .all(|segment| segment.slope == 0.0 && segment.value == first.value);
-        if let Some(unseen) = self.signals.unseen.get_mut(signal).filter(|_| !is_flat) {
+        if let Some(unseen) = self.signals.unseen.get_mut(signal) {
             lines.corners(signal, tick).for_each(|corner| unseen.add_change(corner));
         }
     }

@@ -247,6 +247,22 @@ impl Lines {
         Segment { start: self.timeline.time(from + self.lag), value, slope }
     }
 
+    /// Whether a signal keeps one value through the step from `tick`, as a logged command mostly does.
+    pub fn is_level(&self, signal: usize, tick: u64) -> bool {
+        let Polyline { history, before, .. } = &self.signals[signal];
+        let from = self.shown_at(tick);
+        let level = history.held(from).unwrap_or(*before);
+        for (stamp, value) in history.samples().skip_while(|&(stamp, _)| stamp <= from) {
+            if value.to_bits() != level.to_bits() {
+                return false;
+            }
+            if stamp >= from + TICK {
+                break;
+            }
+        }
+        true
+    }
+
     /// When a signal passes a sample, inside the step from `tick`.
     pub fn corners(&self, signal: usize, tick: u64) -> impl Iterator<Item = Stamp> {
         let from = self.shown_at(tick);

@@ -24,10 +24,12 @@ const LONGEST_STEP: f64 = 2.0;
 pub const DEPENDENT: f64 = 1e-6;
 /// The *offset* is the part of the residuals that a Gauss–Newton step would remove (Bates and Watts, 1981).
 /// Under the first of these, differences are of second order, and under the second the search ends.
-const NEAR_OFFSET: f64 = 3e-3;
+const NEAR_OFFSET: f64 = 3e-5;
 const FINAL_OFFSET: f64 = 1e-7;
 /// With no residuals left there is no offset, so it also ends at a step of this part of each size.
 const FINAL_STEP: f64 = 1e-9;
+/// Its differences are of second order from a step of this part.
+const NEAR_STEP: f64 = 1e-5;
 /// A stalled search has still converged if it is within this part of a standard deviation, or its
 /// step within this part of each size.
 const STALLED_DEVIATIONS: f64 = 0.1;
@@ -189,7 +191,7 @@ impl<'a> LeastSquares<'a> {
             // A gain that is lost in the rounding of the sum could not be told from a loss.
             let is_visible = promise > f64::EPSILON * dot(&at.residuals, &at.residuals);
             if is_visible && step.iter().enumerate().all(is_short) {
-                let is_near = offset < NEAR_OFFSET || longest < NEAR_OFFSET * NEAR_OFFSET;
+                let is_near = offset < NEAR_OFFSET || longest < NEAR_STEP;
                 return Some(self.stencil(point, is_near || at.is_second_order, Some(promise)));
             }
             self.damping *= 2.0;

@@ -3,7 +3,7 @@
 use std::f64::consts::{PI, TAU};
 
 use evenstep_core::maths;
-use evenstep_report::{Axis, Chart, Mark, Pin, Series, Style};
+use evenstep_report::{Axis, Chart, DownsampledSeries, Mark, Pin, Series, Style};
 
 use super::margins::{Loop, Margins};
 use super::results::Linearisation;
@@ -14,6 +14,9 @@ use crate::linear_algebra::{argument, modulus, on_unit_circle};
 const MOST_PAIRS: usize = 6;
 /// How far past the modes the frequencies go.
 const DECADES: f64 = 1.0;
+/// How many degrees past the edge of stability a loop's phase is shown.
+const MOST_LAG: f64 = 270.0;
+const MOST_POINTS: usize = 4000;
 const CIRCLE_POINTS: u32 = 120;
 
 /// A frequency response, and a step response as points.
@@ -60,12 +63,10 @@ fn of_pairs(linear: &Linearisation) -> Vec<Responses> {
 }
 
 fn of_loop(broken: &Loop, margins: &Margins) -> Vec<Chart> {
-    // What comes back is what was added, less what leaves the break: L/(1 + L).
-    let step = broken.closed.step_response(&vec![1.0; broken.samples()]);
     let responses = Responses {
         name: "loop gain".to_owned(),
         samples: broken.sweep(DECADES),
-        step: step.iter().map(|(t, leaving)| [*t, 1.0 - leaving[0]]).collect(),
+        step: closed_loop_step(broken),
     };
     let [mut gain, mut phase, mut nyquist, mut step] = response_charts(&[responses]);
     let level = |label: &str, at| Mark { label: label.to_owned(), is_vertical: false, at };
@@ -80,15 +81,32 @@ fn of_loop(broken: &Loop, margins: &Margins) -> Vec<Chart> {
         edge += there.map_or(0.0, |point| 360.0 * ((point[1] + 180.0) / 360.0).round());
     }
     phase.marks.push(level(&format!("{edge}°").replace('-', "−"), edge));
+    // A dead time adds lag without end, which would flatten the part that matters.
+    let degrees = || phase.series[0].points.iter().map(|point| point[1]);
+    if degrees().any(|degrees| degrees < edge - MOST_LAG) {
+        phase.y.range = Some([edge - MOST_LAG, degrees().fold(edge, f64::max) + 15.0]);
+    }
     nyquist.series.push(unit_circle());
     nyquist.pins.push(Pin { label: "−1".to_owned(), at: [-1.0, 0.0] });
-    nyquist.x.range = Some([-4.0, 2.0]);
-    nyquist.y.range = Some([-1.5, 1.5]);
+    nyquist.x.range = Some([-3.0, 1.5]);
+    nyquist.y.range = Some([-2.0, 1.5]);
     nyquist.is_in_figure = true;
     step.title = "Step response of the closed loop".to_owned();
     step.note = "What comes back to the break, after a unit step is subtracted there.".to_owned();
     step.series[0].name = "closed loop".to_owned();
     vec![gain, phase, nyquist, step]
+}
+
+/// What comes back is what was added, less what leaves the break: L/(1 + L).
+fn closed_loop_step(broken: &Loop) -> Vec<[f64; 2]> {
+    let count = broken.samples();
+    let spacing = broken.closed.period.unwrap_or(0.0) / count as f64;
+    let mut thinned = DownsampledSeries::new(MOST_POINTS);
+    for (start, leaving) in broken.closed.step_response(&vec![1.0; count]) {
+        let times = Vec::from_iter((0..count).map(|sample| start + sample as f64 * spacing));
+        thinned.extend(&times, &Vec::from_iter(leaving.iter().map(|leaving| 1.0 - leaving)));
+    }
+    thinned.points()
 }
 
 /// Bode's two, Nyquist's, and that of the step.
