@@ -54,6 +54,11 @@ def dense(states: int, method: str) -> str:
     return equations(text, run=f"dt = 1e-6, steps = 0, method = {method!r}")
 
 
+def chain(states: int) -> str:
+    rates = (f"x{n}' = 1 - 3*x{n} + x{(n + 1) % states} + sin(x{n - 1})" for n in range(1, states))
+    return equations("\n".join(["x0' = 1 - x0 + x1/2", *rates]))
+
+
 def delayed(steps: float) -> str:
     sensor = f"blocks.y = {{ kind = 'sensor', signal = 'x', delay = {steps} }}"
     return decay(sensor, "dt = 1, steps = 2")
@@ -114,6 +119,9 @@ def limits() -> Iterator[Trial]:
     ]:
         yield Trial(name, inside)
         yield Trial(name, outside, refusal=refusal)
+    for name, command, most in [("trim", "trim", 1000), ("linear states", "linearise", 500)]:
+        yield Trial(name, chain(most), command)
+        yield Trial(name, chain(most + 1), command, f"at most {most}")
     yield Trial("primes", equations("x' = 1\ny = x" + "'" * 17), refusal="primes")
     # Such a run would take months, so this one is asked to fail at once.
     exploding = equations("x' = 1e300*x\nx(0) = 1")
@@ -138,6 +146,7 @@ def tenfold() -> Iterator[Trial]:
         ("kepler", "check --duration 200 --tolerance 0.5 -o a.html"),
         ("spring", "compare --duration 110 --dts 0.5,0.05,0.005 -o a.csv -o a.html"),
         ("servo", "sweep --vary kp=1:20:1000 --vary ki=1:100:1000 -o a.parquet -o a.html"),
+        ("servo", "fit --free kp=0:50 --free ki=0:200 --metric cost --duration 10 -o a.html"),
         ("motor", "live --speed max --duration 20 --log a.mcap -o a.csv"),
     ]:
         yield Trial(f"tenfold {example}", (EXAMPLES / f"{example}.toml").read_text(), command)

@@ -10,7 +10,7 @@ import numpy as np
 from command import output_of, peak_megabytes
 from particle_peers import Array
 from particles import MODELS, best, frame, seconds, words
-from scipy.spatial import KDTree  # type: ignore[import-untyped]
+from scipy.spatial import KDTree
 
 SETTLING, WATER = MODELS / "settling.toml", MODELS / "water.toml"
 STEPS, DURATION, RADIUS, SIDE = 240, 2.0, 0.05, 25 * 0.11

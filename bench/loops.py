@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import control  # type: ignore[import-untyped]
+import control
 import numpy as np
 from command import EVENSTEP, ROOT, output_of, peak_megabytes
 from pathsim import Connection, Simulation  # type: ignore[import-untyped]

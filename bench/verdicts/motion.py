@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.integrate import ODEintWarning, odeint  # type: ignore[import-untyped]
-from scipy.interpolate import CubicSpline  # type: ignore[import-untyped]
+from scipy.integrate import ODEintWarning, odeint
+from scipy.interpolate import CubicSpline
 
 Array = NDArray[np.floating[Any]]
 Curve = Callable[[Array], Array]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.integrate import simpson  # type: ignore[import-untyped]
+from scipy.integrate import simpson
 
 from verdicts.draws import Draws
 from verdicts.motion import Array, Curve

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     import numpy
     from numpy.typing import ArrayLike, NDArray
 
@@ -22,6 +24,9 @@ class SteadyState:
 
     def __getitem__(self, name: str) -> float:
         return self.point[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.point)
 
     def __repr__(self) -> str:
         return self.text
@@ -47,6 +52,9 @@ class Fitted:
 
     def __getitem__(self, name: str) -> float:
         return self.values[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.parameters)
 
     def __bool__(self) -> bool:
         return self.verdict == "fitted"
@@ -111,5 +119,11 @@ def linearisation(fields: dict[str, Any], text: str, native: _native.Linear) -> 
     shapes = [(states, states), (states, inputs), (outputs, states), (outputs, inputs)]
     for name, shape in zip("ABCD", shapes, strict=True):
         fields[name] = numpy.array(fields[name], dtype=float).reshape(shape)
-    fields["poles"] = numpy.array([complex(*pole) for pole in fields["poles"]], dtype=complex)
+
+    def as_complex(pairs: list[list[float]]) -> NDArray[numpy.complex128]:
+        return numpy.array([complex(*pair) for pair in pairs], dtype=complex)
+
+    fields["poles"] = as_complex(fields["poles"])
+    if margins := fields.get("margins"):
+        margins["closed_loop_poles"] = as_complex(margins["closed_loop_poles"])
     return Linearisation(**fields, text=text, _native=native)

@@ -33,6 +33,7 @@ def test_an_lqr_gain_goes_straight_back_in():
     assert abs(model.run(parameters={"K": gain, "tilt": 0.3}).final["θ"]) < 1e-6
     margins = model.linearise(open="u", parameters={"K": gain[0]}).margins
     assert margins["phase_degrees"] > 60
+    assert np.sort(margins["closed_loop_poles"]) == pytest.approx(np.sort(closed.poles))
     assert margins["gain"] == [pytest.approx(4 / gain[0, 0]), None]
 
     response = plant.frequency_response([1, 2])
@@ -45,6 +46,7 @@ def test_a_trimmed_model_pickles_and_its_state_can_be_set():
     model = evenstep.loads(PENDULUM)
     with pytest.warns(evenstep.Note, match="another steady state"):
         assert model.trim(parameters={"load": 2})["θ"] == pytest.approx(-np.pi / 6)
+    assert "load" in model.trim({"θ": 0.5}, "load")
     assert model.trim({"θ": 0.5}, "load")["load"] == pytest.approx(-4 * np.sin(0.5))
     assert model.linearise(hold={"θ": 0.5}, free="load").A[1, 0] == pytest.approx(4 * np.cos(0.5))
 
@@ -58,7 +60,7 @@ def decay():
     t = np.arange(200) / 20
     y = 3 * np.exp(-0.7 * t) + np.random.default_rng(1).normal(0, 0.05, t.size)
     model = {
-        "run": {"dt": 0.01, "duration": 10},
+        "run": {"dt": 0.01, "duration": 9.95},
         "parameters": {"k": 1, "y0": 1},
         "inputs": {"log": {"file": {"t": t, "y": y}}},
         "system": {"equations": "y' = -k*y\ny(0) = y0"},

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.special import ellipj  # type: ignore[import-untyped]
+from scipy.special import ellipj
 
 from verdicts import methods
 from verdicts.case import Model, system

@@ -54,8 +54,8 @@ pub use syntax::{
     free_names_of_expression, function_names,
 };
 pub use system::{
-    Arguments, Barrier, DomainTests, EVENT_MEMORY, EventLogic, EventRule, Formulas, Hold,
-    MethodError, Output, Outputs, Partition, Source, Start, Subsystem, System, is_not_finite,
+    Arguments, Barrier, DomainTests, EVENT_MEMORY, EventLogic, EventRule, EventStatus, Formulas,
+    Hold, MethodError, Output, Outputs, Partition, Source, Start, Subsystem, System, is_not_finite,
     rest_code, rest_place, step_operations,
 };
 pub use transfer::TransferFunction;

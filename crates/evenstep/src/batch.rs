@@ -12,7 +12,7 @@ use crate::model::Model;
 use crate::model::failures::explain;
 use crate::settings::Settings;
 use crate::simulation::{canonical, hexadecimal, state_hash};
-use crate::steady::{Search, Trimmer};
+use crate::steady::{SearchScope, Trimmer};
 
 /// Runs that differ only in their parameters, stepped together on one thread.
 ///
@@ -75,7 +75,7 @@ impl Batch {
                 parameters.set(index, column[member]);
             }
             let values = match trimmer {
-                Some(trimmer) => trimmer.find(&parameters, Search::Near).map(|point| {
+                Some(trimmer) => trimmer.find(&parameters, SearchScope::Near).map(|point| {
                     points.push(point.start);
                     point.snapshot.parameters
                 }),

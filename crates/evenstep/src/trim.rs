@@ -11,10 +11,10 @@ use toml_edit::{Array, Value};
 
 use crate::file::Edit;
 use crate::model::Model;
-use crate::output::{ResultFiles, Writable};
+use crate::output::{ResultFiles, Writable, model_text};
 use crate::report::title_of;
 use crate::settings::Settings;
-use crate::steady::{Search, Trimmer};
+use crate::steady::{SearchScope, Trimmer};
 
 /// The most values that are printed.
 const MOST_LINES: usize = 40;
@@ -52,6 +52,7 @@ pub struct SteadyState {
     /// By entry of the point: "free", "held", "state" or "signal".
     roles: Vec<&'static str>,
     model: Model,
+    settings: Settings,
 }
 
 impl Trim {
@@ -113,7 +114,7 @@ impl Model {
         let timing = contents.lengths.overridden_by(settings.lengths)?;
         let parameters = contents.parameters.with(&contents.source, &settings.parameters)?;
         let trimmer = Trimmer::of(contents, settings, &timing).expect("it has been trimmed");
-        let found = trimmer.find(&parameters, Search::Wide)?;
+        let found = trimmer.find(&parameters, SearchScope::Wide)?;
 
         let names = parameters.names.all();
         let free =
@@ -134,14 +135,22 @@ impl Model {
         let other = found.other.map(|place| {
             format!("there is another steady state, with {place}; to get that one, start near it")
         });
+        let frozen = contents.system().rates_read_time().then(|| {
+            format!(
+                "the equations change with `t`, and this point is steady only at t = {}",
+                contents.start
+            )
+        });
+        let notes = other.into_iter().chain(frozen).chain(contents.notes());
         let moving =
             found.moving.iter().map(|&(state, rate)| (contents.signals[state].clone(), rate));
         Ok(SteadyState {
             point,
             moving: moving.collect(),
-            notes: other.into_iter().chain(contents.notes()).map(|note| printable(&note)).collect(),
+            notes: notes.map(|note| printable(&note)).collect(),
             roles,
             model: model.clone(),
+            settings: settings.clone(),
         })
     }
 }
@@ -204,7 +213,7 @@ impl Writable for SteadyState {
     }
 
     fn model_text(&self, path: &Path) -> Result<String> {
-        Ok(Edit::of(&self.model.contents.source)?.text_at(path))
+        model_text::with_parameters(std::slice::from_ref(&self.model), &self.settings, path)
     }
 }
 

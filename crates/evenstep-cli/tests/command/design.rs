@@ -86,6 +86,22 @@ fn only_a_fit_inside_its_bounds_exits_with_0() {
 }
 
 #[test]
+fn a_written_model_has_what_was_set_and_fitted_in_every_scenario_and_any_folder() {
+    let scenarios = "[scenarios]\none.parameters.k = 2\ntwo.parameters.k = 2";
+    let folder = folder_with(&format!("{LAG}file = '2*k'\n{scenarios}"));
+    folder.refuses("fit m.toml --free k --scenarios one,one", "listed twice");
+    fs::create_dir(folder.path("out")).unwrap();
+    folder.stdout("fit m.toml --free k -o out/fitted.toml");
+    for scenario in ["one", "two"] {
+        let run = folder.json(&format!("run out/fitted.toml --scenario {scenario}"));
+        assert_near(&run["metrics"]["miss"], 0.0, 1e-5);
+    }
+
+    folder.stdout("trim m.toml --set k=4 -o out/steady.toml");
+    assert_near(&folder.json("run out/steady.toml")["final"]["x"], 0.25, 1e-12);
+}
+
+#[test]
 fn a_bad_fit_is_refused_before_any_file_changes() {
     let folder = folder_with(LAG);
     folder.refuses("fit m.toml --free kk -o fitted.toml", "`k`");

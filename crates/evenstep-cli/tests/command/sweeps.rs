@@ -50,7 +50,6 @@ fn a_table_is_read_as_people_save_it_and_is_never_overwritten() {
     for table in [
         "k,m\n1.5,2\n9,2",
         "\u{feff}k [N/m];m [kg]\r\n1,5;2\r\n9;2\r\n",
-        "case,run,k,m\nsoft,1,1.5,2\nhard,2,9,2\n",
         &expected,
         "k,m,,\n1.5,2\n9,2\n",
         ",k,m\n0,1.5,2\n1,9,2\n",
@@ -59,6 +58,10 @@ fn a_table_is_read_as_people_save_it_and_is_never_overwritten() {
         fs::write(folder.path("t.csv"), table).unwrap();
         assert_eq!(folder.stdout("sweep spring.toml --table t.csv -o -"), expected, "{table}");
     }
+    fs::write(folder.path("t.csv"), "case,run,k,m\nsoft,1,1.5,2\nhard,2,9,2\n").unwrap();
+    let labelled = expected.lines().zip(["case,run", "soft,1", "hard,2"]);
+    let labelled = Vec::from_iter(labelled.map(|(row, labels)| format!("{row},{labels}\n")));
+    assert_eq!(folder.stdout("sweep spring.toml --table t.csv -o -"), labelled.concat());
     folder.fails("sweep spring.toml --table t.csv -o t.csv", 2, "the table of parameters");
     fs::write(folder.path("t.csv"), "k,m\n1,2\n3,\n").unwrap();
     folder.fails("sweep spring.toml --table t.csv", 2, "t.csv");

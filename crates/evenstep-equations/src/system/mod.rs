@@ -74,6 +74,15 @@ pub struct System {
     inputs: Inputs,
 }
 
+/// An event at one state. Each number is 1 or 0.
+pub struct EventStatus<R> {
+    /// Where it is in the equations.
+    pub span: Range<usize>,
+    pub condition: R,
+    /// Whether it would change something at once, in a run that started there.
+    pub fires_at_start: R,
+}
+
 impl System {
     /// The states in the order of their equations, then the definitions as they are written.
     pub fn signals(&self) -> &[String] {
@@ -207,17 +216,28 @@ impl System {
         self.evaluate(&graph, &graph.plan(rates), slots, state, t)
     }
 
-    /// Likewise, the condition of each event that assigns anything, after its place in the text.
-    pub fn resetting_conditions<R: Real>(
-        &self,
-        slots: &[R],
-        state: &[R],
-        t: R,
-    ) -> Vec<(Range<usize>, R)> {
-        let events = self.events.all.iter().filter(|event| !event.targets.is_empty());
-        let plan = self.graph.plan(events.clone().map(|event| event.condition).collect());
-        let values = self.evaluate(&self.graph, &plan, slots, state, t);
-        events.map(|event| event.span.clone()).zip(values).collect()
+    /// Likewise, how each event that assigns anything stands.
+    pub fn resetting_events<R: Real>(&self, slots: &[R], state: &[R], t: R) -> Vec<EventStatus<R>> {
+        let conditions = self.graph.plan(self.events.all.iter().map(|it| it.condition).collect());
+        let conditions = self.evaluate(&self.graph, &conditions, slots, state, t);
+        let new_values = self.evaluate(&self.graph, &self.events.values, slots, state, t);
+        let status = |(event, condition): (&events::Event, R)| {
+            let no = t.constant(0.0);
+            let mut fires_at_start =
+                if event.triggers.thresholds.is_empty() { no } else { condition };
+            for &mode in &event.triggers.modes {
+                let is_set = new_values[event.first_value + mode].equal(state[event.targets[mode]]);
+                fires_at_start = is_set.select(fires_at_start, condition);
+            }
+            EventStatus { span: event.span.clone(), condition, fires_at_start }
+        };
+        let events = self.events.all.iter().zip(conditions);
+        events.filter(|(event, _)| !event.targets.is_empty()).map(status).collect()
+    }
+
+    /// Whether the rate of some state reads the time.
+    pub fn rates_read_time(&self) -> bool {
+        self.arrangement.varying.iter().any(|&part| self.graph.reads(part, reads::TIME))
     }
 
     /// The value of a definition that stays the same through a run with these `slots`.

@@ -70,7 +70,8 @@ use judgement::Judgement;
 pub(crate) use metric_errors::MetricError;
 use reason::InconclusiveReason;
 pub(crate) use stability_watch::StabilityWatch;
-use study::{DEFAULT_TOLERANCE, ProgressCallback, Study};
+pub(crate) use study::DEFAULT_TOLERANCE;
+use study::{ProgressCallback, Study};
 pub use warning::{advised, warning};
 
 use crate::model::Model;

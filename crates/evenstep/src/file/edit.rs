@@ -83,6 +83,10 @@ impl Mover<'_> {
             return;
         };
         let place = self.source.locate(name);
+        // A parameter or a column may be called `file` too, and a program may supply a file's data.
+        if !place.exists() {
+            return;
+        }
         let moved = pathdiff::diff_paths(&place, self.folder).unwrap_or(place);
         let decor = value.decor().clone();
         *value = moved.to_string_lossy().as_ref().into();

@@ -31,4 +31,5 @@ pub use edit::Edit;
 pub use fingerprint::{add_keys, add_numbers};
 pub use parts::PART_EQUATIONS;
 pub use read::{has_noise, no_equations, read};
+pub use scenarios::retain_unread_by_scenarios;
 pub use source::{Others, Source};

@@ -42,6 +42,16 @@ pub(super) fn applied<'s>(source: &Source, own: DeTable<'s>) -> Result<DeTable<'
     Ok(keys)
 }
 
+/// Keeps those of some parameters that no scenario in the model's own file reads.
+pub fn retain_unread_by_scenarios(source: &Source, names: &mut Vec<&str>) {
+    if !names.is_empty()
+        && let Ok(own) = DeTable::parse(source.own_text())
+        && let Some(scenarios) = own.get_ref().get("scenarios")
+    {
+        names.retain(|name| !mentions(scenarios.get_ref(), name));
+    }
+}
+
 fn section<'t, 's>(table: &'t DeTable<'s>, key: &str) -> Option<&'t DeTable<'s>> {
     table.get(key)?.get_ref().as_table()
 }

@@ -3,9 +3,11 @@
 use evenstep_diagnostics::{Result, listed, rounded};
 
 use super::least_squares::{LeastSquares, Linear};
-use super::results::{FitVerdict, Fitted, STEP_TOLERANCE, has_effect};
+use super::results::{FitVerdict, Fitted};
 use super::trials::{Purpose, Trials};
+use super::verdict::has_effect;
 use super::{charts, uncertainty};
+use crate::check::DEFAULT_TOLERANCE;
 use crate::linear_algebra::norm;
 
 /// A part under this of a direction that changes nothing is rounding.
@@ -35,8 +37,8 @@ pub fn estimate(trials: &mut Trials, starts: &[Vec<f64>]) -> Result<Fitted> {
     let mut best = endings.swap_remove(Fitted::best_of(&values));
 
     // Equal guesses for two time constants stay equal, and end at a saddle.
-    if let Some(parted) = parted(trials, &best.at) {
-        let others = search(trials, &[parted])?.into_iter();
+    if let Some(start) = moved_off_saddle(trials, &best.at) {
+        let others = search(trials, &[start])?.into_iter();
         best = others.fold(best, |best, other| {
             match Fitted::best_of(&[best.at.value, other.at.value]) {
                 0 => best,
@@ -74,7 +76,7 @@ fn search(trials: &mut Trials, starts: &[Vec<f64>]) -> Result<Vec<Ending>> {
 }
 
 /// The point, moved in a direction that changes nothing to first order, if there is one.
-fn parted(trials: &Trials, at: &Linear) -> Option<Vec<f64>> {
+fn moved_off_saddle(trials: &Trials, at: &Linear) -> Option<Vec<f64>> {
     let unknowns = &trials.problem.unknowns;
     let movable = at.movable(unknowns);
     let direction = at.factorise(&movable).null_vectors().next()?;
@@ -94,15 +96,18 @@ fn judge_slopes(trials: &mut Trials, at: &Linear, fitted: &mut Fitted) -> Result
             fitted.object_to_no_effect(place);
             continue;
         }
-        let how = if at.is_rough[place] { "jumps" } else { "is level" };
-        fitted.object(
-            FitVerdict::NotConverged,
-            format!(
-                "The metric {how} as `{name}` passes {}, so it has no slope to follow. The `delay` key of a sensor \
-                 or an input counts whole steps; to fit a delay, write `delay(signal, time)` in the equations.",
-                rounded(at.point[place], 6),
+        let value = rounded(at.point[place], 6);
+        let sentence = match at.is_rough[place] {
+            true => format!(
+                "The metric has no slope to follow at `{name}` = {value}, since it turns, jumps or has no value \
+                 there. If `{name}` cannot go further, give it a bound, as in `--free {name}=0:`."
             ),
-        );
+            false => format!(
+                "The metric has no slope to follow at `{name}` = {value}, since it is level there. Start from \
+                 another value. If it is a `delay` key, which counts whole steps, use `delay(signal, time)` instead."
+            ),
+        };
+        fitted.add_objection(FitVerdict::NotConverged, sentence);
     }
     Ok(())
 }
@@ -170,9 +175,9 @@ fn judge_step(
         let estimate = &mut fitted.parameters[place];
         estimate.step_bias = Some(-shifts[place]);
         let size =
-            estimate.value.abs().max(STEP_TOLERANCE * trials.problem.unknowns[place].typical());
+            estimate.value.abs().max(DEFAULT_TOLERANCE * trials.problem.unknowns[place].typical());
         let noise = BIAS_IN_DEVIATIONS * estimate.deviation_correlated.unwrap_or(0.0);
-        if shifts[place].abs() > noise.max(STEP_TOLERANCE * size) {
+        if shifts[place].abs() > noise.max(DEFAULT_TOLERANCE * size) {
             biased.push(format!("`{}` by about {}", estimate.name, rounded(shifts[place], 2)));
         }
     }

@@ -13,27 +13,37 @@ use super::trials::{Best, Score, Search};
 use crate::linear_algebra::{Matrix, dot, norm};
 
 const LEAST_POPULATION: usize = 16;
-/// The first spread, as a part of each unknown's typical size.
-const FIRST_SPREAD: f64 = 0.3;
-/// It has converged when the spread is under this part of each unknown, or when a generation's values
+/// The first step size, as a part of each unknown's typical size.
+const FIRST_STEP_SIZE: f64 = 0.3;
+/// It has converged when the draws scatter by under this part of each unknown, or when a generation's values
 /// agree to this part.
-const FINAL_SPREAD: f64 = 1e-7;
+const FINAL_STEP_SIZE: f64 = 1e-7;
 const FINAL_RANGE: f64 = 1e-11;
-/// The most generations: so many, and so many more for each unknown.
-const GENERATIONS: [u64; 2] = [200, 100];
+/// A search has at most so many generations, and so many more for each unknown.
+const BASE_GENERATIONS: u64 = 200;
+const GENERATIONS_EACH: u64 = 100;
 /// The most in a row in which every point fails.
 const MAX_BARREN: u32 = 12;
 
 /// The weights of the best points, and the rates at which each part of the distribution learns.
 struct Rates {
     weights: Vec<f64>,
-    /// How many points those weights are worth.
+    /// μ_eff: how many points those weights are worth.
     effective: f64,
-    spread_path: f64,
-    spread_damping: f64,
-    shape_path: f64,
+    /// c_σ and d_σ, for the step size.
+    step_path_rate: f64,
+    step_damping: f64,
+    /// c_c, c_1 and c_μ, for the covariance.
+    shape_path_rate: f64,
     rank_one: f64,
-    rank_many: f64,
+    rank_mu: f64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Status {
+    Searching,
+    Converged,
+    GaveUp,
 }
 
 /// One point of a generation: a standard normal draw, and that draw in the distribution's shape.
@@ -48,20 +58,19 @@ pub struct Evolution<'a> {
     seed: u64,
     generation: u64,
     barren: u32,
-    /// The distribution is mean + spread·factor·normal, where the covariance is factor·factorᵀ.
+    /// The distribution is mean + step_size·factor·normal, where the covariance is factor·factorᵀ.
     mean: Vec<f64>,
-    spread: f64,
+    step_size: f64,
     covariance: Matrix,
     factor: Matrix,
-    /// Fading sums of the mean's recent moves, without and with the shape.
-    spread_path: Vec<f64>,
+    /// The evolution paths p_σ and p_c: fading sums of the mean's moves, without and with the shape.
+    step_path: Vec<f64>,
     shape_path: Vec<f64>,
     draws: Vec<Draw>,
     /// The size of the first value that was found.
     first_size: Option<f64>,
     pub best: Option<Best>,
-    /// Whether it has converged, once it has ended.
-    pub ending: Option<bool>,
+    pub status: Status,
 }
 
 impl Rates {
@@ -73,20 +82,20 @@ impl Rates {
         let total: f64 = raw.clone().sum();
         let weights = Vec::from_iter(raw.map(|weight| weight / total));
         let effective = dot(&weights, &weights).recip();
-        let spread_path = (effective + 2.0) / (n + effective + 5.0);
+        let step_path_rate = (effective + 2.0) / (n + effective + 5.0);
         let rank_one = 2.0 / ((n + 1.3) * (n + 1.3) + effective);
-        let rank_many =
+        let rank_mu =
             2.0 * (effective - 2.0 + effective.recip()) / ((n + 2.0) * (n + 2.0) + effective);
         Rates {
             weights,
             effective,
-            spread_path,
-            spread_damping: 1.0
-                + spread_path
+            step_path_rate,
+            step_damping: 1.0
+                + step_path_rate
                 + 2.0 * (((effective - 1.0) / (n + 1.0)).sqrt() - 1.0).max(0.0),
-            shape_path: (4.0 + effective / n) / (n + 4.0 + 2.0 * effective / n),
+            shape_path_rate: (4.0 + effective / n) / (n + 4.0 + 2.0 * effective / n),
             rank_one,
-            rank_many: rank_many.min(1.0 - rank_one),
+            rank_mu: rank_mu.min(1.0 - rank_one),
         }
     }
 }
@@ -108,25 +117,25 @@ impl<'a> Evolution<'a> {
             generation: 0,
             barren: 0,
             mean: start.to_vec(),
-            spread: FIRST_SPREAD,
+            step_size: FIRST_STEP_SIZE,
             covariance: factor.times(&factor),
             factor,
-            spread_path: vec![0.0; count],
+            step_path: vec![0.0; count],
             shape_path: vec![0.0; count],
             draws: Vec::new(),
             first_size: None,
             best: None,
-            ending: None,
+            status: Status::Searching,
         }
     }
 
     /// How far the draws of one unknown scatter.
     pub fn deviation(&self, unknown: usize) -> f64 {
-        self.spread * self.covariance[[unknown, unknown]].sqrt()
+        self.step_size * self.covariance[[unknown, unknown]].sqrt()
     }
 
     fn unbounded(&self, draw: &Draw) -> impl Iterator<Item = f64> {
-        self.mean.iter().zip(&draw.shaped).map(|(mean, shaped)| mean + self.spread * shaped)
+        self.mean.iter().zip(&draw.shaped).map(|(mean, shaped)| mean + self.step_size * shaped)
     }
 
     /// A draw beyond a bound is run on that bound.
@@ -147,7 +156,7 @@ impl<'a> Evolution<'a> {
 
     /// Moves the distribution toward the first of the draws, which are in order of merit.
     fn adapt(&mut self) {
-        let Rates { weights, effective, rank_one, rank_many, .. } = &self.rates;
+        let Rates { weights, effective, rank_one, rank_mu, .. } = &self.rates;
         let count = self.mean.len();
         let chosen = || weights.iter().zip(&self.draws);
         let mean_of = |part: fn(&Draw) -> &Vec<f64>| {
@@ -163,43 +172,43 @@ impl<'a> Evolution<'a> {
                 .for_each(|(sum, step)| *sum = (1.0 - rate) * *sum + gain * step);
         };
         let step = mean_of(|draw| &draw.shaped);
-        self.mean.iter_mut().zip(&step).for_each(|(mean, step)| *mean += self.spread * step);
-        fade(&mut self.spread_path, self.rates.spread_path, &mean_of(|draw| &draw.normal));
+        self.mean.iter_mut().zip(&step).for_each(|(mean, step)| *mean += self.step_size * step);
+        fade(&mut self.step_path, self.rates.step_path_rate, &mean_of(|draw| &draw.normal));
 
-        // A path that is longer than a random walk's means that the spread is too small. While it is much
-        // longer, the shape does not learn from it.
+        // A path that is longer than a random walk's means that the step size is too small. While it is much
+        // longer, the shape does not learn from it (h_σ is 0).
         let n = count as f64;
         let length =
-            norm(&self.spread_path) / (n.sqrt() * (1.0 - 1.0 / (4.0 * n) + 1.0 / (21.0 * n * n)));
+            norm(&self.step_path) / (n.sqrt() * (1.0 - 1.0 / (4.0 * n) + 1.0 / (21.0 * n * n)));
         let is_calm = length < 1.4 + 2.0 / (n + 1.0);
         fade(
             &mut self.shape_path,
-            self.rates.shape_path,
+            self.rates.shape_path_rate,
             &if is_calm { step } else { vec![0.0; count] },
         );
-        self.spread *= maths::exp(
-            (self.rates.spread_path / self.rates.spread_damping * (length - 1.0)).min(1.0),
+        self.step_size *= maths::exp(
+            (self.rates.step_path_rate / self.rates.step_damping * (length - 1.0)).min(1.0),
         );
         self.covariance = Matrix::square(count, |row, column| {
             let many: f64 = chosen()
                 .map(|(weight, draw)| weight * draw.shaped[row] * draw.shaped[column])
                 .sum();
-            (1.0 - rank_one - rank_many) * self.covariance[[row, column]]
+            (1.0 - rank_one - rank_mu) * self.covariance[[row, column]]
                 + rank_one * self.shape_path[row] * self.shape_path[column]
-                + rank_many * many
+                + rank_mu * many
         });
         self.factor = self.covariance.cholesky();
     }
 
     fn has_shrunk(&self) -> bool {
         let size = |it: usize| self.mean[it].abs().max(1e-3 * self.unknowns[it].typical());
-        (0..self.mean.len()).all(|it| self.deviation(it) <= FINAL_SPREAD * size(it))
+        (0..self.mean.len()).all(|it| self.deviation(it) <= FINAL_STEP_SIZE * size(it))
     }
 }
 
 impl Search for Evolution<'_> {
     fn ask(&mut self) -> Vec<Vec<f64>> {
-        if self.ending.is_some() {
+        if self.status != Status::Searching {
             return Vec::new();
         }
         let mut random = Random::new(self.seed, 1, self.generation);
@@ -221,9 +230,11 @@ impl Search for Evolution<'_> {
         let Some(&least) = found.first() else {
             // Go back toward what has worked, or if nothing has, look further afield.
             self.barren += 1;
-            self.spread *= if self.best.is_some() { 0.5 } else { 1.5 };
+            self.step_size *= if self.best.is_some() { 0.5 } else { 1.5 };
             self.best.iter().for_each(|best| self.mean.clone_from(&best.point));
-            self.ending = (self.barren == MAX_BARREN).then_some(false);
+            if self.barren == MAX_BARREN {
+                self.status = Status::GaveUp;
+            }
             return;
         };
         self.barren = 0;
@@ -246,11 +257,12 @@ impl Search for Evolution<'_> {
         let size = least.abs().max(1e-3 * *self.first_size.get_or_insert(least.abs()));
         let is_level =
             found.len() == values.len() && found[found.len() - 1] - least <= FINAL_RANGE * size;
-        let is_spent = self.generation >= GENERATIONS[0] + GENERATIONS[1] * self.mean.len() as u64;
+        let is_spent =
+            self.generation >= BASE_GENERATIONS + GENERATIONS_EACH * self.mean.len() as u64;
         if is_level || self.has_shrunk() {
-            self.ending = Some(true);
+            self.status = Status::Converged;
         } else if is_spent || !self.factor.is_finite() {
-            self.ending = Some(false);
+            self.status = Status::GaveUp;
         }
     }
 }

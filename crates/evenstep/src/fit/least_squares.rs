@@ -1,7 +1,7 @@
 //! Minimises a sum of squared residuals within bounds, by the Levenberg–Marquardt method.
 //!
 //! Each round runs a trial point together with the neighbours from which its Jacobian is differenced,
-//! since the further lanes cost little. The damping follows Nielsen (1999), and the scaling Moré (1978).
+//! since the further lanes cost less. The damping follows Nielsen (1999), and the scaling Moré (1978).
 //! An unknown that is pressed against a bound is left out of the step.
 
 use super::problem::Unknown;
@@ -10,6 +10,10 @@ use crate::linear_algebra::{Qr, dot, norm};
 
 const MAX_ROUNDS: usize = 500;
 const FIRST_DAMPING: f64 = 1e-3;
+/// The least factor on the damping in one round. Nielsen has 1/3, but each round here costs many runs.
+const FASTEST_EASING: f64 = 0.1;
+/// The slopes on two sides disagree if their difference is over this part of their summed lengths.
+const ROUGH: f64 = 0.25;
 /// With this much damping a step is nothing, so the search has stalled.
 const STALLED: f64 = 1e10;
 /// The steps of first-order and of second-order differences, as parts of an unknown's size. They balance
@@ -54,7 +58,7 @@ struct Stencil {
     point: Vec<f64>,
     changes: Vec<Vec<f64>>,
     /// By how much its step should lower the sum of squares. `None` if it took no step.
-    promise: Option<f64>,
+    predicted_reduction: Option<f64>,
 }
 
 pub struct LeastSquares<'a> {
@@ -137,7 +141,12 @@ impl<'a> LeastSquares<'a> {
     }
 
     /// Neighbours stay within the bounds, so beside one they are all on the other side.
-    fn stencil(&self, point: Vec<f64>, is_second_order: bool, promise: Option<f64>) -> Stencil {
+    fn stencil(
+        &self,
+        point: Vec<f64>,
+        is_second_order: bool,
+        predicted_reduction: Option<f64>,
+    ) -> Stencil {
         let changes = |(place, &value): (usize, &f64)| {
             let Unknown { least, greatest, .. } = self.unknowns[place];
             let step = DIFFERENCES[usize::from(is_second_order)] * self.size(place, value);
@@ -149,7 +158,11 @@ impl<'a> LeastSquares<'a> {
             let all = [step, second].map(|change| value + change - value);
             all[..=usize::from(is_second_order)].to_vec()
         };
-        Stencil { changes: point.iter().enumerate().map(changes).collect(), point, promise }
+        Stencil {
+            changes: point.iter().enumerate().map(changes).collect(),
+            point,
+            predicted_reduction,
+        }
     }
 
     /// Decides what to run next, if anything.
@@ -178,7 +191,7 @@ impl<'a> LeastSquares<'a> {
             return None;
         }
 
-        // Damp the step until it is short enough, and still promises a gain once the bounds have cut it.
+        // Damp the step until it is short enough, and still predicts a gain once the bounds have cut it.
         while self.damping <= STALLED {
             let point = self.damped_point(at, &movable);
             let step = Vec::from_iter(point.iter().zip(&at.point).map(|(new, old)| new - old));
@@ -187,15 +200,20 @@ impl<'a> LeastSquares<'a> {
                 size == 0.0 || part.abs() <= LONGEST_STEP * size
             };
             let effect = at.effect(&step);
-            let promise = -dot(&effect, &effect) - 2.0 * dot(&effect, &at.residuals);
+            let predicted_reduction = -dot(&effect, &effect) - 2.0 * dot(&effect, &at.residuals);
             // A gain that is lost in the rounding of the sum could not be told from a loss.
-            let is_visible = promise > f64::EPSILON * dot(&at.residuals, &at.residuals);
+            let is_visible = predicted_reduction > f64::EPSILON * dot(&at.residuals, &at.residuals);
             if is_visible && step.iter().enumerate().all(is_short) {
                 let is_near = offset < NEAR_OFFSET || longest < NEAR_STEP;
-                return Some(self.stencil(point, is_near || at.is_second_order, Some(promise)));
+                return Some(self.stencil(
+                    point,
+                    is_near || at.is_second_order,
+                    Some(predicted_reduction),
+                ));
             }
             self.damping *= 2.0;
         }
+        // It has now stalled, so this call goes no further than the test above.
         self.plan()
     }
 
@@ -232,23 +250,26 @@ impl Search for LeastSquares<'_> {
     fn tell(&mut self, scores: Vec<Option<Score>>) {
         let Some(stencil) = self.next.take() else { return };
         self.rounds += 1;
-        let promise = stencil.promise;
+        let predicted_reduction = stencil.predicted_reduction;
         let found = difference(stencil, scores);
         let squares = |at: &Linear| dot(&at.residuals, &at.residuals);
-        // How much of its promise the step has kept.
-        let kept = match (&self.current, &found, promise) {
+        // How much of the predicted reduction came true.
+        let gain_ratio = match (&self.current, &found, predicted_reduction) {
             (_, None, None) => return,
-            (Some(old), Some(new), Some(promise)) if new.residuals.len() == old.residuals.len() => {
-                (squares(old) - squares(new)) / promise
+            (Some(old), Some(new), Some(predicted_reduction))
+                if new.residuals.len() == old.residuals.len() =>
+            {
+                (squares(old) - squares(new)) / predicted_reduction
             }
+            // No step was taken. This ratio accepts the point, and leaves the damping as it is.
             (_, Some(_), None) => 0.5,
             _ => 0.0,
         };
-        match found.filter(|_| kept > 0.0) {
+        match found.filter(|_| gain_ratio > 0.0) {
             Some(found) => {
-                let miss = 2.0 * kept - 1.0;
-                self.damping =
-                    (self.damping * (1.0 - miss * miss * miss).max(0.1)).max(f64::EPSILON);
+                let miss = 2.0 * gain_ratio - 1.0;
+                self.damping = (self.damping * (1.0 - miss * miss * miss).max(FASTEST_EASING))
+                    .max(f64::EPSILON);
                 self.growth = 2.0;
                 let lengths = found.columns.iter().map(|column| norm(column));
                 self.scales
@@ -295,7 +316,7 @@ fn difference(stencil: Stencil, scores: Vec<Option<Score>>) -> Option<Linear> {
             ([Some(first), Some(second)], &[a, b]) => {
                 let pairs = || first.iter().zip(second);
                 let gap = norm(&Vec::from_iter(pairs().map(|(first, second)| first - second)));
-                let is_smooth = gap <= 0.25 * (norm(first) + norm(second));
+                let is_smooth = gap <= ROUGH * (norm(first) + norm(second));
                 is_smooth.then(|| {
                     pairs().map(|(first, second)| (first * b - second * a) / (b - a)).collect()
                 })

@@ -8,19 +8,20 @@
 //! | `evolution` | Searches, for any other metric |
 //! | `estimation`, `tuning` | Drive one of those each, and judge where it ends |
 //! | `uncertainty`, `autoregression` | Deviations, for independent residuals and for correlated ones |
-//! | `results`, `charts`, `model_text` | What is told, drawn and written |
+//! | `verdict` | What counts against a fit |
+//! | `results`, `charts` | What is told and drawn |
 
 mod autoregression;
 mod charts;
 mod estimation;
 mod evolution;
 mod least_squares;
-mod model_text;
 mod problem;
 mod results;
 mod trials;
 mod tuning;
 mod uncertainty;
+mod verdict;
 
 use std::ops::ControlFlow;
 use std::path::PathBuf;
@@ -138,7 +139,7 @@ impl<'a> Fit<'a> {
         let mut fitted = match (outcome, &trials.best) {
             (Err(error), Some(best)) if error.kind() == ErrorKind::Interrupted => {
                 let mut fitted = Fitted::at(&problem, &best.point, best.value);
-                fitted.object(
+                fitted.add_objection(
                     FitVerdict::Interrupted,
                     "These are the best values so far.".to_owned(),
                 );

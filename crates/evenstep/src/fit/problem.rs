@@ -85,6 +85,8 @@ impl Unknown {
 
 impl Problem {
     pub fn new(fit: &Fit) -> Result<Problem> {
+        refuse_repeats(&fit.scenarios)?;
+        refuse_repeats(&fit.metrics)?;
         let variants = match &fit.scenarios[..] {
             [] => fit.model.variants()?,
             names => names.iter().map(|name| fit.model.scenario(name)).collect::<Result<_>>()?,
@@ -250,11 +252,14 @@ fn chosen_metrics(model: &Model, given: &[String]) -> Result<Vec<String>> {
             "the model has several metrics",
             format!("choose one with `--metric`: {}", all.join(", ")),
         )),
-        _ => match (1..given.len()).find(|&place| given[..place].contains(&given[place])) {
-            Some(twice) => {
-                Err(Error::input(format!("`{}` is listed twice", given[twice]), "keep one"))
-            }
-            None => Ok(given.to_vec()),
-        },
+        _ => Ok(given.to_vec()),
+    }
+}
+
+/// A log that counted twice would shrink the deviations.
+fn refuse_repeats(names: &[String]) -> Result<()> {
+    match (1..names.len()).find(|&place| names[..place].contains(&names[place])) {
+        Some(twice) => Err(Error::input(format!("`{}` is listed twice", names[twice]), "keep one")),
+        None => Ok(()),
     }
 }

@@ -7,20 +7,12 @@ use evenstep_diagnostics::{Error, Result, counted, listed, printable, rounded};
 use evenstep_report::{Chart, Report, Table, Tone};
 use serde_json::{Map, Value, json};
 
-use super::model_text;
 use super::problem::Problem;
-use super::trials::{Purpose, Trials};
 use crate::model::Model;
-use crate::output::Writable;
+use crate::output::{Writable, model_text};
 use crate::report::title_of;
 use crate::settings::Settings;
 
-/// A step may change a result by this part, as in `check`.
-pub const STEP_TOLERANCE: f64 = 1e-3;
-/// Two searches have found the same minimum if their metrics agree to this part.
-const SAME_MINIMUM: f64 = 1e-6;
-/// A change of a metric under this part of it is rounding.
-const ROUNDING: f64 = 1e-12;
 /// The most unknowns whose correlations are on the page.
 const MOST_CORRELATIONS: usize = 12;
 
@@ -101,24 +93,10 @@ pub struct Fitted {
     pub(super) first_metric: Option<f64>,
     pub(super) charts: Vec<Chart>,
     metric_names: Vec<String>,
-    /// As it was given, and in the first of the scenarios that were fitted.
+    /// As it was given, and in each of the scenarios that were fitted.
     model: Model,
-    first_case: Model,
+    cases: Vec<Model>,
     settings: Settings,
-}
-
-/// Whether a large change of one unknown changes the metric from its `value` at a `point`.
-pub fn has_effect(trials: &mut Trials, point: &[f64], value: f64, place: usize) -> Result<bool> {
-    let unknown = &trials.problem.unknowns[place];
-    let size = point[place].abs().max(unknown.typical());
-    let moved = [-0.5, 1.0].map(|part| {
-        let mut moved = point.to_vec();
-        moved[place] = unknown.clamp(point[place] + part * size);
-        moved
-    });
-    let is_same = |other: f64| (other - value).abs() <= ROUNDING * value.abs();
-    let found = trials.run(&moved, Purpose::Search)?;
-    Ok(!found.iter().all(|trial| trial.as_ref().is_ok_and(|score| is_same(score.value))))
 }
 
 impl Fitted {
@@ -146,73 +124,9 @@ impl Fitted {
             charts: Vec::new(),
             metric_names: problem.metric_names.clone(),
             model: problem.model.clone(),
-            first_case: problem.cases[0].model.clone(),
+            cases: problem.cases.iter().map(|case| case.model.clone()).collect(),
             settings: problem.settings.clone(),
         }
-    }
-
-    /// The place of the first of some metrics that is as low as any.
-    pub(super) fn best_of(values: &[f64]) -> usize {
-        let least = values.iter().copied().fold(f64::INFINITY, f64::min);
-        values.iter().position(|value| value - least <= SAME_MINIMUM * least.abs()).unwrap_or(0)
-    }
-
-    pub(super) fn object(&mut self, verdict: FitVerdict, sentence: String) {
-        self.verdict = self.verdict.max(verdict);
-        self.converged = self.verdict <= FitVerdict::Indistinct;
-        self.remarks.push(printable(&sentence));
-    }
-
-    /// `endings` are the metrics at which the searches from all starts ended.
-    pub(super) fn judge_search(&mut self, trials: &Trials, has_converged: bool, endings: &[f64]) {
-        if !has_converged {
-            let sentence =
-                "The search did not come to rest. Start it from better values, or give bounds.";
-            self.object(FitVerdict::NotConverged, sentence.to_owned());
-        }
-        let bounded = self.parameters.iter().filter(|estimate| estimate.on_bound);
-        let bounded =
-            Vec::from_iter(bounded.map(|it| format!("`{}` = {}", it.name, rounded(it.value, 6))));
-        if !bounded.is_empty() {
-            let sentence = format!(
-                "It ends on a bound, with {}. Widen that bound, or set the value and fit the rest.",
-                listed(bounded),
-            );
-            self.object(FitVerdict::OnBound, sentence);
-        }
-        if endings.len() > 1 {
-            let is_as_low = |&&ending: &&f64| Fitted::best_of(&[ending, self.metric]) == 0;
-            let reached = endings.iter().filter(is_as_low).count();
-            self.remarks.push(format!("Of {} searches, {reached} ended this low.", endings.len()));
-        }
-        self.remarks.extend(trials.failures());
-    }
-
-    pub(super) fn object_to_no_effect(&mut self, place: usize) {
-        let name = &self.parameters[place].name;
-        let sentence = format!(
-            "The metric does not depend on `{name}`, so its value means nothing. Do not free it."
-        );
-        self.object(FitVerdict::NoEffect, sentence);
-    }
-
-    pub(super) fn object_to_indistinct(&mut self, places: impl Iterator<Item = usize>) {
-        let names =
-            Vec::from_iter(places.map(|place| format!("`{}`", self.parameters[place].name)));
-        let sentence = match &names[..] {
-            [only] => {
-                format!("The metric is level around this value of {only}, so others do as well.")
-            }
-            _ => format!(
-                "The metric cannot tell {} apart, since a change of one can be undone by the rest. Free one fewer.",
-                listed(names),
-            ),
-        };
-        self.object(FitVerdict::Indistinct, sentence);
-    }
-
-    pub(super) fn object_to_step(&mut self, finding: &str) {
-        self.object(FitVerdict::Biased, format!("{finding}. Fit again with a shorter `--dt`."));
     }
 
     /// The value of one of its parameters.
@@ -266,7 +180,10 @@ impl Fitted {
         let subject =
             if self.metric_names.len() > 1 { format!("the joint RMS of {names}") } else { names };
         let samples = self.samples.map(|count| format!(" over {}", counted(count, "sample")));
-        let first = self.first_metric.map(|first| format!(", down from {}", rounded(first, 6)));
+        let first = self
+            .first_metric
+            .filter(|&first| first > self.metric)
+            .map(|first| format!(", down from {}", rounded(first, 6)));
         let detail = samples.or(first).unwrap_or_default();
         format!(
             "{subject} is {}{detail}, after {}.",
@@ -338,7 +255,7 @@ impl Writable for Fitted {
     }
 
     fn model_text(&self, path: &Path) -> Result<String> {
-        model_text::with_parameters(&self.first_case, &self.settings(), path)
+        model_text::with_parameters(&self.cases, &self.settings(), path)
     }
 }
 

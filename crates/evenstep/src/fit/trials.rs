@@ -1,7 +1,6 @@
 //! Runs a fit's model at many points at once, with a point in each vector lane.
 
 use std::ops::ControlFlow;
-use std::time::Instant;
 
 use evenstep_diagnostics::{Error, ErrorKind, Result, counted, printable, rounded};
 use evenstep_runtime::Instance;
@@ -172,7 +171,8 @@ impl<'a> Trials<'a> {
         let varied =
             unknowns.iter().zip(&columns).map(|(it, column)| (it.name.as_str(), &column[..]));
         let mut batch = case.model.start_batch(settings, &Vec::from_iter(varied))?;
-        self.step_to_end(case.steps * settings.refinement(), |count| batch.step(count))?;
+        let steps = case.steps * settings.refinement();
+        Pace::take_steps(steps, |count| batch.step(count), self.on_progress)?;
         let trial = |run| {
             read_score(case, &mut batch.instance, run).map_err(|it| case.model.in_own_scenario(it))
         };
@@ -190,7 +190,8 @@ impl<'a> Trials<'a> {
         let settings =
             values.fold(settings.clone(), |settings, (it, &value)| settings.set(&it.name, value));
         let mut simulation = case.model.start(&settings)?;
-        self.step_to_end(case.steps * settings.refinement(), |count| simulation.step(count))?;
+        let steps = case.steps * settings.refinement();
+        Pace::take_steps(steps, |count| simulation.step(count), self.on_progress)?;
         if purpose == Purpose::Report {
             for note in simulation.notes().iter().cloned().chain(simulation.warnings()) {
                 if !self.run_notes.contains(&note) {
@@ -199,24 +200,6 @@ impl<'a> Trials<'a> {
             }
         }
         read_score(case, &mut simulation.instance, 0)
-    }
-
-    fn step_to_end(&mut self, steps: u64, mut step: impl FnMut(u64) -> Result<()>) -> Result<()> {
-        let mut pace = Pace::default();
-        let mut tick = 0;
-        loop {
-            let began = Instant::now();
-            let count = pace.ticks().min(steps - tick);
-            step(count)?;
-            pace.learn(count, began);
-            tick += count;
-            if (self.on_progress)(Progress { tick, steps }).is_break() {
-                return Err(Error::interrupted());
-            }
-            if tick == steps {
-                return Ok(());
-            }
-        }
     }
 
     fn joined(&self, of_cases: Vec<Trial>) -> Trial {

@@ -3,16 +3,20 @@
 use evenstep_diagnostics::{ErrorKind, Result, rounded};
 
 use super::charts;
-use super::evolution::Evolution;
-use super::results::{Fitted, STEP_TOLERANCE, has_effect};
+use super::evolution::{Evolution, Status};
+use super::results::Fitted;
 use super::trials::{Best, Purpose, Trials};
+use super::verdict::{SAME_MINIMUM, has_effect};
+use crate::check::DEFAULT_TOLERANCE;
 
 /// An unknown that still scatters by this part of its size, when the metric has stopped changing, is not settled.
 const UNSETTLED: f64 = 1e-2;
 /// How far from the best point, as a part of each unknown, a finer step looks for a better one.
 const NEIGHBOUR: f64 = 0.05;
-/// The most by which a finer step may change the metric, as a part of it or of what the search gained.
+/// The most by which a finer step may change the metric, as a part of its size.
 const METRIC_TOLERANCE: f64 = 1e-2;
+/// The best metric may be near 0, so its size is at least this part of what the search gained.
+const LEAST_SIZE: f64 = 1e-2;
 
 pub fn tune(trials: &mut Trials, starts: &[Vec<f64>]) -> Result<Fitted> {
     let unknowns = &trials.problem.unknowns;
@@ -38,14 +42,18 @@ pub fn tune(trials: &mut Trials, starts: &[Vec<f64>]) -> Result<Fitted> {
     let mut fitted = Fitted::at(trials.problem, &best.point, best.value);
     fitted.first_metric = first.ok().map(|score| score.value);
     fitted.charts = vec![charts::of_search(trials)];
-    fitted.judge_search(trials, search.ending == Some(true), &values);
+    fitted.judge_search(trials, search.status == Status::Converged, &values);
 
+    let rival = find_rival(trials, best, &fitted, starts.len() as u64)?;
     let mut unsettled = Vec::new();
     for (place, unknown) in unknowns.iter().enumerate() {
         let size = best.point[place].abs().max(unknown.typical());
+        let gap = rival.as_ref().map_or(0.0, |rival| (rival[place] - best.point[place]).abs());
         if !has_effect(trials, &best.point, best.value, place)? {
             fitted.object_to_no_effect(place);
-        } else if search.deviation(place) > UNSETTLED * size && !fitted.parameters[place].on_bound {
+        } else if search.deviation(place).max(gap) > UNSETTLED * size
+            && !fitted.parameters[place].on_bound
+        {
             unsettled.push(place);
         }
     }
@@ -54,6 +62,29 @@ pub fn tune(trials: &mut Trials, starts: &[Vec<f64>]) -> Result<Fitted> {
     }
     judge_step(trials, best, &mut fitted)?;
     Ok(fitted)
+}
+
+fn size_of_metric(fitted: &Fitted) -> f64 {
+    let gain = fitted.first_metric.map_or(0.0, |first| first - fitted.metric);
+    fitted.metric.abs().max(LEAST_SIZE * gain)
+}
+
+/// Where another search from the best point ends, if that is as low. In a level valley that curves, as
+/// when only a product matters, each search comes to rest at a place of its own.
+fn find_rival(
+    trials: &mut Trials,
+    best: &Best,
+    fitted: &Fitted,
+    seed: u64,
+) -> Result<Option<Vec<f64>>> {
+    if !fitted.converged || best.point.len() == 1 {
+        return Ok(None);
+    }
+    let mut searches = [Evolution::new(&trials.problem.unknowns, &best.point, seed)];
+    trials.drive(&mut searches)?;
+    let is_as_low =
+        |rival: &Best| (rival.value - best.value).abs() <= SAME_MINIMUM * size_of_metric(fitted);
+    Ok(searches[0].best.take().filter(is_as_low).map(|rival| rival.point))
 }
 
 /// At a finer step the metric should be much the same, and no neighbour should be better.
@@ -72,11 +103,10 @@ fn judge_step(trials: &mut Trials, best: &Best, fitted: &mut Fitted) -> Result<(
         return Ok(());
     };
     let least = finer.iter().flatten().map(|score| score.value).fold(own.value, f64::min);
-    let gain = fitted.first_metric.map_or(0.0, |first| first - best.value);
-    let scale = best.value.abs().max(METRIC_TOLERANCE * gain);
+    let scale = size_of_metric(fitted);
     if (own.value - best.value).abs() > METRIC_TOLERANCE * scale {
         fitted.object_to_step(&format!("At a finer step the metric is {}", rounded(own.value, 6)));
-    } else if fitted.converged && own.value - least > STEP_TOLERANCE * scale {
+    } else if fitted.converged && own.value - least > DEFAULT_TOLERANCE * scale {
         fitted.object_to_step("At a finer step, other values nearby are better");
     }
     Ok(())

@@ -7,7 +7,7 @@ use evenstep_report::{Axis, Chart, DownsampledSeries, Mark, Pin, Series, Style};
 
 use super::margins::{Loop, Margins};
 use super::results::Linearisation;
-use super::state_space::{Sample, sweep};
+use super::state_space::{Sample, sample_response};
 use crate::linear_algebra::{argument, modulus, on_unit_circle};
 
 /// The most pairs of an input and an output that are drawn.
@@ -51,7 +51,9 @@ fn of_pairs(linear: &Linearisation) -> Vec<Responses> {
         let nyquist = system.period.map(|period| PI / period);
         Responses {
             name: format!("{} → {}", linear.inputs[input], linear.outputs[output]),
-            samples: sweep(&modes, DECADES, nyquist, |at| system.respond_to(input, at)[output]),
+            samples: sample_response(&modes, DECADES, nyquist, |at| {
+                system.respond_to(input, at)[output]
+            }),
             step: system
                 .step_response(&unit)
                 .iter()
@@ -65,7 +67,7 @@ fn of_pairs(linear: &Linearisation) -> Vec<Responses> {
 fn of_loop(broken: &Loop, margins: &Margins) -> Vec<Chart> {
     let responses = Responses {
         name: "loop gain".to_owned(),
-        samples: broken.sweep(DECADES),
+        samples: broken.response(DECADES),
         step: closed_loop_step(broken),
     };
     let [mut gain, mut phase, mut nyquist, mut step] = response_charts(&[responses]);

@@ -4,12 +4,13 @@
 //! signal changes only at ticks, or only blocks read it. Any other has no finite state, and gets a
 //! Padé approximant.
 
+use evenstep_core::internal::gcd;
 use evenstep_diagnostics::{Result, rounded};
 use evenstep_runtime::Cadence;
 
 use super::hybrid::{Hybrid, Terms, Update, shifted, substitute};
-use super::lifting::greatest_common_divisor;
 use super::slopes::Slopes;
+use crate::linear_algebra::{Complex, modulus};
 
 /// The degree of the approximant's denominator. That of its numerator is one less, so nothing passes
 /// straight through.
@@ -20,6 +21,35 @@ const PADE_REACH: f64 = 10.0;
 const LONGEST_REGISTER: f64 = 200.0;
 /// A delay this near a whole number of steps is one.
 const WHOLE: f64 = 1e-9;
+
+/// The Padé approximant that stands for a delay of this `time`.
+pub struct Approximant {
+    time: f64,
+}
+
+impl Approximant {
+    /// The frequency up to which it holds.
+    pub fn reach(&self) -> f64 {
+        PADE_REACH / self.time
+    }
+
+    /// The size of its gain, which falls below 1 past its reach.
+    pub fn gain_at(&self, frequency: f64) -> f64 {
+        // In the approximant of e^x with degrees m and n, each term of the polynomial of degree m is the
+        // last one times x·(m − k)/((m + n − k)·(k + 1)). That of degree n is alike, in −x.
+        let size = |degree: u64| {
+            let mut term = Complex::from(1.0);
+            let mut sum = term;
+            for k in 0..degree {
+                let ratio = (degree - k) as f64 / ((2 * PADE_ORDER - 1 - k) * (k + 1)) as f64;
+                term *= Complex::new(0.0, ratio * frequency * self.time);
+                sum += term;
+            }
+            modulus(sum)
+        };
+        size(PADE_ORDER - 1) / size(PADE_ORDER)
+    }
+}
 
 /// A moment in each period.
 #[derive(Clone, Copy)]
@@ -91,7 +121,7 @@ pub fn add_delays(hybrid: &mut Hybrid, slopes: &Slopes, dt: f64) -> Result<()> {
     // Every block runs at a multiple of this. It is 0 if there is none.
     let cadences =
         hybrid.updates.iter().flat_map(|update| [update.cadence.period, update.cadence.phase]);
-    let period = cadences.fold(0, greatest_common_divisor);
+    let period = cadences.map(i128::from).fold(0, gcd) as u64;
     let moves = |variable: usize| {
         variable < parts.rates.len() || delays.iter().any(|delay| delay.variable == variable)
     };
@@ -120,7 +150,7 @@ pub fn add_delays(hybrid: &mut Hybrid, slopes: &Slopes, dt: f64) -> Result<()> {
         hybrid.substitute(delay.variable, &replacement);
         signals.iter_mut().for_each(|signal| substitute(signal, delay.variable, &replacement));
     }
-    if let Some(limit) = hybrid.valid_up_to {
+    if let Some(limit) = hybrid.approximants.iter().map(Approximant::reach).reduce(f64::min) {
         hybrid.notes.push(format!(
             "`delay` is replaced by a Padé approximant with {PADE_ORDER} states, which holds up to {} rad/s",
             rounded(limit, 3),
@@ -143,6 +173,6 @@ fn approximate(hybrid: &mut Hybrid, name: &str, signal: &Terms, time: f64) -> Re
         let driven = signal.iter().map(|&(other, slope)| (other, scale * alternating(row) * slope));
         hybrid.flows.push((state, own.chain(driven).collect()));
     }
-    hybrid.valid_up_to = Some(hybrid.valid_up_to.unwrap_or(f64::INFINITY).min(PADE_REACH / time));
+    hybrid.approximants.push(Approximant { time });
     Ok(states.into_iter().map(|state| (state, 1.0)).collect())
 }

@@ -77,11 +77,18 @@ pub struct SteadyFilter {
     /// Its variables follow each other from this one: the settled estimate, and then the registers.
     first_variable: usize,
     variable_count: usize,
-    /// Each output that is a state or a definition: its cell, its slopes by the estimate, and its other terms.
-    shown: Vec<(usize, Vec<f64>, Terms)>,
+    shown: Vec<Shown>,
+    /// The last outputs are a pair for each measurement, of which the first is its innovation.
     first_innovation: usize,
     /// That of the settled estimate at the start of a cycle.
     covariance: Matrix,
+}
+
+/// An output that is a state or a definition of the filter.
+struct Shown {
+    cell: usize,
+    by_estimate: Vec<f64>,
+    other_terms: Terms,
 }
 
 impl SteadyFilter {
@@ -146,8 +153,8 @@ impl SteadyFilter {
         }
 
         let shown = filter.shown.iter().map(|shown| {
-            let (own, others) = split(shown.result);
-            (shown.variable, own, others)
+            let (by_estimate, other_terms) = split(shown.result);
+            Shown { cell: shown.variable, by_estimate, other_terms }
         });
         let variances = Vec::from_iter(formulas.initial_deviation.iter().map(squared));
         let mut steady = SteadyFilter {
@@ -195,13 +202,12 @@ impl SteadyFilter {
             let before = belief.covariance.clone();
             self.advance(&mut belief, [0, self.cycle], None, &mut predictions);
             let after = &belief.covariance;
-            let change = Matrix::square(after.rows, |row, column| {
+            let is_close = |row: usize, column: usize| {
                 let scale = (after[[row, row]] * after[[column, column]]).abs().sqrt();
-                f64::from(
-                    !(after[[row, column]] - before[[row, column]]).abs().le(&(SETTLED * scale)),
-                )
-            });
-            let is_settled = change.largest() == 0.0;
+                (after[[row, column]] - before[[row, column]]).abs() <= SETTLED * scale
+            };
+            let is_settled =
+                (0..after.rows).all(|row| (0..after.rows).all(|column| is_close(row, column)));
             if is_settled || cycle == last_of_run {
                 self.covariance = after.clone();
             }
@@ -252,9 +258,9 @@ impl SteadyFilter {
 
             self.advance(&mut belief, [settled, now], Some(now), &mut predictions);
             let by_variable = belief.estimate.transposed();
-            for (cell, own, others) in &self.shown {
-                let terms = self.terms(&by_variable.times_vector(own));
-                assignments.push((*cell, [terms, others.clone()].concat()));
+            for Shown { cell, by_estimate, other_terms } in &self.shown {
+                let terms = self.terms(&by_variable.times_vector(by_estimate));
+                assignments.push((*cell, [terms, other_terms.clone()].concat()));
             }
             let innovations = belief.innovations.iter();
             assignments.extend(

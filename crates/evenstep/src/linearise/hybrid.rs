@@ -3,9 +3,10 @@
 //! Some of its variables *flow*: their rates are linear in all the variables. The others hold their
 //! values, except when an *update* assigns to them. Blocks, delay lines and filters are all updates.
 
-use evenstep_diagnostics::{Error, Result, rounded};
+use evenstep_diagnostics::{Error, Result};
 use evenstep_runtime::{Cadence, Task};
 
+use super::delays::Approximant;
 use super::filter::SteadyFilter;
 use super::slopes::Slopes;
 use super::{delays, refuse_size};
@@ -37,8 +38,7 @@ pub struct Hybrid {
     /// Where a sampled loop is broken, there are none of these two.
     pub inputs: Vec<usize>,
     pub outputs: Vec<Terms>,
-    /// The frequency up to which its approximations of delays hold, if it has any.
-    pub valid_up_to: Option<f64>,
+    pub approximants: Vec<Approximant>,
     pub notes: Vec<String>,
 }
 
@@ -172,21 +172,6 @@ impl Hybrid {
         let all =
             self.flows.iter_mut().chain(assigned).map(|(_, own)| own).chain(&mut self.outputs);
         all.for_each(|own| substitute(own, variable, terms));
-    }
-
-    /// Refuses margins that would come from where an approximation of a delay no longer holds.
-    pub fn refuse_beyond_approximation(&self, crossover: Option<f64>) -> Result<()> {
-        match crossover.zip(self.valid_up_to) {
-            Some((crossover, limit)) if crossover > limit => Err(Error::input(
-                format!(
-                    "the loop's gain is still 1 at {} rad/s, but its delay is approximated only up to {}",
-                    rounded(crossover, 3),
-                    rounded(limit, 3),
-                ),
-                "lower the gain, or put the delay in a sensor, where it is exact",
-            )),
-            _ => Ok(()),
-        }
     }
 }
 

@@ -8,6 +8,7 @@
 use std::collections::HashMap;
 
 use evenstep_core::Time;
+use evenstep_core::internal::gcd;
 use evenstep_diagnostics::{Error, Result};
 
 use super::hybrid::{Hybrid, Terms, Update, no_loop, reached};
@@ -26,14 +27,10 @@ pub struct Lifted {
     pub states: Vec<String>,
 }
 
-pub fn greatest_common_divisor(a: u64, b: u64) -> u64 {
-    if b == 0 { a } else { greatest_common_divisor(b, a % b) }
-}
-
 /// The least common multiple of some periods, unless the fastest comes round too often in it.
 pub fn common_period(periods: impl Iterator<Item = u64> + Clone) -> Result<u64> {
-    let join = |all: u64, period| {
-        (all / greatest_common_divisor(all, period))
+    let join = |all: u64, period: u64| {
+        (all / gcd(all.into(), period.into()) as u64)
             .checked_mul(period)
             .filter(|&all| all <= MAX_TICKS)
     };

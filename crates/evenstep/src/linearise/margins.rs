@@ -7,21 +7,24 @@
 
 use std::f64::consts::{PI, TAU};
 
-use evenstep_diagnostics::{Error, Result};
+use evenstep_diagnostics::{Error, Result, rounded};
 
-use super::state_space::{Sample, StateSpace, sweep};
+use super::delays::Approximant;
+use super::state_space::{Pole, Sample, StateSpace, sample_response};
 use crate::linear_algebra::{Complex, Matrix, argument, modulus, on_unit_circle};
 
-/// A pole is on the boundary of stability if it is this near, as a part of the fastest rate.
-const MARGINAL: f64 = 1e-11;
-/// A pole on the boundary that is this near to rest is an integrator's. A double one splits by so much.
-const AT_REST: f64 = 1e-7;
 /// A gain margin beyond this factor, or its reciprocal, is none.
 const LARGEST_FACTOR: f64 = 1e9;
 /// The ratio of the gains that are tried in turn, in a loop with several rates.
 const GAIN_STEP: f64 = 1.1;
 /// How far past its modes a loop is searched for crossovers.
 const DECADES: f64 = 3.0;
+/// The gain has a finite limit at rest if a tenth of the lowest frequency changes it by under this part.
+const FLAT: f64 = 0.01;
+/// Where the gain is 0/0 at rest, its limit is taken at this part of the lowest frequency.
+const NEAR_REST: f64 = 1e-3;
+/// A gain is real if its imaginary part is under this part of it.
+const NEARLY_REAL: f64 = 1e-3;
 
 /// How far a feedback loop is from instability.
 #[derive(Clone, Debug)]
@@ -39,7 +42,36 @@ pub struct Margins {
     pub delay: Option<f64>,
     /// The poles of the closed loop, each as its real and its imaginary part.
     pub closed_loop_poles: Vec<[f64; 2]>,
-    pub(super) highest_crossover: Option<f64>,
+}
+
+/// A loop's gain at a frequency above the `limit` up to which its phase is known.
+pub struct Peak {
+    frequency: f64,
+    gain: f64,
+    limit: f64,
+}
+
+impl Margins {
+    /// Keeps to what holds whatever the phase is at a peak: while the gain there stays under 1, it cannot
+    /// make the loop unstable. Returns a note if that lowers the gain margin.
+    pub(super) fn allow_for(&mut self, peak: &Peak) -> Result<Option<String>> {
+        let [gain, frequency, limit] =
+            [peak.gain, peak.frequency, peak.limit].map(|value| rounded(value, 3));
+        let finding = format!(
+            "the loop's gain is still {gain} at {frequency} rad/s, but its delay is approximated only up to {limit}"
+        );
+        if peak.gain >= 1.0 {
+            let help = "lower the gain, or put the delay in a sensor, where it is exact";
+            return Err(Error::input(finding, help));
+        }
+        let safe = peak.gain.recip();
+        let Some([_, greatest]) = &mut self.gain else { return Ok(None) };
+        if greatest.unwrap_or(LARGEST_FACTOR) <= safe {
+            return Ok(None);
+        }
+        *greatest = Some(safe);
+        Ok(Some(format!("{finding}, so the true gain margin may be larger")))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -86,17 +118,15 @@ enum Stability {
 }
 
 fn stability(system: &StateSpace) -> Stability {
-    let rates = Vec::from_iter(system.a.eigenvalues().into_iter().map(|pole| system.rate_of(pole)));
-    let fastest = || rates.iter().map(|&rate| modulus(rate)).fold(0.0, f64::max);
-    let scale = system.period.map_or_else(fastest, f64::recip);
-    let is_at_rest = |rate: &Complex| modulus(*rate) <= AT_REST * scale;
-    let is_split = rates.iter().filter(|rate| is_at_rest(rate)).count() > 1;
-    let of_pole = |rate: &Complex| match rate {
-        _ if rate.re < -MARGINAL * scale => Stability::Stable,
-        _ if is_at_rest(rate) && (is_split || rate.re <= MARGINAL * scale) => Stability::Drifting,
-        _ => Stability::Unstable,
+    let of_pole = |Pole { value, error }| {
+        let inside = if system.period.is_some() { 1.0 - modulus(value) } else { -value.re };
+        match value == system.integrator() {
+            true => Stability::Drifting,
+            false if inside > error => Stability::Stable,
+            false => Stability::Unstable,
+        }
     };
-    rates.iter().map(of_pole).max().unwrap_or(Stability::Stable)
+    system.poles_with_errors().into_iter().map(of_pole).max().unwrap_or(Stability::Stable)
 }
 
 /// The point between two others at which `is_near` stops being true, to the last bit.
@@ -137,16 +167,17 @@ impl Loop {
             .map(|sample| on_unit_circle(frequency * period * sample as f64 / count));
         let sine = Vec::from_iter(sine);
         let leaving = self.closed.respond(frequency, &sine);
+        // The mean of these terms is the sensitivity S at this frequency, and L = 1/S − 1.
         let sensitivity: Complex =
             leaving.iter().zip(&sine).map(|(own, sine)| own * sine.conj()).sum();
         count / sensitivity - 1.0
     }
 
     /// Up to the signal's own Nyquist frequency, if it has one.
-    pub fn sweep(&self, decades: f64) -> Vec<Sample> {
+    pub fn response(&self, decades: f64) -> Vec<Sample> {
         let modes = [self.open.modes(), self.closed.modes()].concat();
         let nyquist = self.open.period.map(|period| PI * self.samples() as f64 / period);
-        sweep(&modes, decades, nyquist, |frequency| self.gain_at(frequency))
+        sample_response(&modes, decades, nyquist, |frequency| self.gain_at(frequency))
     }
 
     pub fn note(&self) -> Option<String> {
@@ -156,7 +187,7 @@ impl Loop {
     }
 
     pub fn margins(&self) -> Margins {
-        let samples = self.sweep(DECADES);
+        let samples = self.response(DECADES);
         let stable = stability(&self.closed) != Stability::Unstable;
         let crossovers = self.crossings(&samples, |gain| modulus(gain) > 1.0);
         let lag = |sample: &Sample| argument(-sample.response);
@@ -175,8 +206,21 @@ impl Loop {
             crossover: nearest.map(|sample| sample.frequency),
             delay: delays.chain(at_once).reduce(f64::min).filter(|_| stable),
             closed_loop_poles: self.closed.poles().iter().map(|pole| [pole.re, pole.im]).collect(),
-            highest_crossover: crossovers.last().map(|sample| sample.frequency),
         }
+    }
+
+    /// The greatest that the gain may be at the frequencies where some approximants no longer hold. They
+    /// lose gain there, which a delay does not, so that is put back. Past its modes a loop only loses gain.
+    pub fn peak_beyond(&self, approximants: &[Approximant]) -> Option<Peak> {
+        let limit = approximants.iter().map(Approximant::reach).reduce(f64::min)?;
+        let fastest = self.open.modes().into_iter().map(modulus).fold(limit, f64::max);
+        let peak = |sample: Sample| {
+            let kept: f64 = approximants.iter().map(|it| it.gain_at(sample.frequency)).product();
+            Peak { frequency: sample.frequency, gain: modulus(sample.response) / kept, limit }
+        };
+        let samples = self.response(DECADES).into_iter();
+        let beyond = samples.filter(|sample| (limit..2.0 * fastest).contains(&sample.frequency));
+        beyond.map(peak).max_by(|a, b| a.gain.total_cmp(&b.gain))
     }
 
     /// Where the gain passes from one `side` to the other.
@@ -199,16 +243,17 @@ impl Loop {
         let at_rest = Some(self.gain_at(0.0)).filter(|gain| gain.is_finite());
         let lowest = samples[0].response;
         let is_flat =
-            modulus(self.gain_at(samples[0].frequency / 10.0) - lowest) < 0.01 * modulus(lowest);
-        let at_rest = at_rest.unwrap_or_else(|| self.gain_at(samples[0].frequency / 1e3));
+            modulus(self.gain_at(samples[0].frequency / 10.0) - lowest) < FLAT * modulus(lowest);
+        let at_rest = at_rest.unwrap_or_else(|| self.gain_at(samples[0].frequency * NEAR_REST));
         let at_top = match self.open.period {
             Some(_) => samples[samples.len() - 1].response,
             None => self.open.d[[0, 0]].into(),
         };
         let ends = is_flat.then_some(at_rest).into_iter().chain([at_top]);
         let real = crossings.iter().map(|sample| sample.response).chain(ends);
+        // The imaginary part also changes sign across an undamped pole, where the gain is not real.
         let factors =
-            real.filter(|gain| gain.im.abs() < -1e-3 * gain.re).map(|gain| -gain.re.recip());
+            real.filter(|gain| gain.im.abs() < -NEARLY_REAL * gain.re).map(|gain| -gain.re.recip());
         let factors =
             factors.filter(|factor| (LARGEST_FACTOR.recip()..LARGEST_FACTOR).contains(factor));
         let (lower, higher): (Vec<f64>, Vec<f64>) = factors.partition(|&factor| factor < 1.0);

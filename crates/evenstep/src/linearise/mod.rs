@@ -137,20 +137,30 @@ impl<'a> Linearise<'a> {
             runs: std::slice::from_ref(&snapshot.parameters),
             is_batch: false,
         };
-        let function = ModelFunction::record(&launch, &snapshot, &ports.selection)?;
+        let mut parameters =
+            contents.parameters.with(&contents.source, &self.settings.parameters)?;
+        // One that the trim has solved for no longer follows its formula.
+        for &free in contents.trimming.iter().flat_map(|trimming| &trimming.parameters) {
+            parameters.set(free, snapshot.parameters[free]);
+        }
+        let function = ModelFunction::record(&launch, &parameters, &snapshot, &ports.selection)?;
         let slopes = Slopes::new(contents, &function, &ports)?;
 
         // Put the slopes together, and analyse the result.
         let hybrid = Hybrid::new(&slopes, &timing)?;
         let lifted = lifting::lift(&hybrid, timing.dt)?;
         let mut linear = Linearisation::new(title_of(&model), snapshot.t, &lifted, &ports);
-        linear.unsteady_state = slopes.unsteady_state().map(printable);
+        // At a trim, only positions that nothing reads may be moving.
+        let is_trim = contents.trimming.is_some() && self.at.is_none();
+        linear.unsteady_state = slopes.unsteady_state().filter(|_| !is_trim).map(printable);
         linear.notes.extend(slopes.notes.iter().chain(&hybrid.notes).map(|note| printable(note)));
         if ports.is_open {
             lifted.check_loop(&ports.input_names[0], function.parts.cuts[0].cell.is_some())?;
             let broken = Loop::new(lifted.system)?;
-            let margins = broken.margins();
-            hybrid.refuse_beyond_approximation(margins.highest_crossover)?;
+            let mut margins = broken.margins();
+            if let Some(peak) = broken.peak_beyond(&hybrid.approximants) {
+                linear.notes.extend(margins.allow_for(&peak)?);
+            }
             linear.notes.extend(broken.note());
             linear.margins = Some(margins);
             linear.broken_loop = Some(broken);

@@ -1,7 +1,6 @@
 //! Finds the point about which a model is linearised: its start, its trim, or a later tick.
 
 use std::ops::ControlFlow;
-use std::time::Instant;
 
 use evenstep_core::Time;
 use evenstep_diagnostics::{Error, Result};
@@ -12,7 +11,7 @@ use crate::model_function::Snapshot;
 use crate::run::Progress;
 use crate::settings::Settings;
 use crate::simulation::{Pace, Simulation};
-use crate::steady::{Search, Trimmer};
+use crate::steady::{SearchScope, Trimmer};
 use crate::timing::Timing;
 
 pub fn find(
@@ -27,20 +26,11 @@ pub fn find(
     // The trim itself is free of the noise that the sensors add at tick 0.
     if let Some(trimmer) = Trimmer::of(contents, settings, timing).filter(|_| steps == 0) {
         let parameters = contents.parameters.with(&contents.source, &settings.parameters)?;
-        return Ok(trimmer.find(&parameters, Search::Near)?.snapshot);
+        return Ok(trimmer.find(&parameters, SearchScope::Near)?.snapshot);
     }
 
     let mut simulation = model.start(settings)?;
-    let mut pace = Pace::default();
-    while simulation.tick() < steps {
-        let began = Instant::now();
-        let count = pace.ticks().min(steps - simulation.tick());
-        simulation.step(count)?;
-        pace.learn(count, began);
-        if on_progress(Progress { tick: simulation.tick(), steps }).is_break() {
-            return Err(Error::interrupted());
-        }
-    }
+    Pace::take_steps(steps, |count| simulation.step(count), on_progress)?;
     refuse_rest(&simulation)?;
     Ok(Snapshot::of(&simulation.instance, simulation.slots()))
 }

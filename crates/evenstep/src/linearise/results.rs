@@ -10,16 +10,13 @@ use super::charts;
 use super::lifting::Lifted;
 use super::margins::{Loop, Margins};
 use super::ports::Ports;
-use super::state_space::StateSpace;
+use super::state_space::{Pole, StateSpace};
 use crate::linear_algebra::{Complex, Matrix, modulus};
 use crate::output::Writable;
 
 /// The most rows and columns of a matrix that is printed, and that is on the page.
 const LARGEST_PRINTED: usize = 8;
 const LARGEST_ON_PAGE: usize = 30;
-/// A pole under this part of the fastest is shown as 0, and so is such a part of one. Rounding
-/// splits a double pole by nearly as much.
-const NEGLIGIBLE: f64 = 1e-7;
 
 /// A linear model: x′ = A·x + B·u and y = C·x + D·u, in the departures from one point. If it has a `dt`,
 /// the first gives the next sample's x. It displays as a summary.
@@ -177,12 +174,11 @@ impl Linearisation {
 
     /// The least stable poles, with one row for each pair. For a broken loop they are the closed loop's.
     fn pole_table(&self, most_rows: usize) -> Table {
-        let poles = self.margins.as_ref().map_or(&self.poles, |margins| &margins.closed_loop_poles);
-        let fastest =
-            poles.iter().map(|&[re, im]| modulus(Complex::new(re, im))).fold(0.0, f64::max);
-        let row = |parts: &[f64; 2]| {
+        let system = self.broken_loop.as_ref().map_or(&self.system, |broken| &broken.closed);
+        let poles = system.poles_with_errors();
+        let row = |&Pole { value, error }: &Pole| {
             let [re, im] =
-                parts.map(|part| if part.abs() < NEGLIGIBLE * fastest { 0.0 } else { part });
+                [value.re, value.im].map(|part| if part.abs() <= error { 0.0 } else { part });
             let rate = self.system.rate_of(Complex::new(re, im));
             let pair = if im == 0.0 { String::new() } else { format!(" ± {}i", rounded(im, 6)) };
             let shown =
@@ -190,7 +186,7 @@ impl Linearisation {
             vec![rounded(re, 6) + &pair, shown(modulus(rate)), shown(-rate.re / modulus(rate))]
         };
         let heading = if self.margins.is_some() { "closed-loop pole" } else { "pole" };
-        let upper = poles.iter().filter(|pole| pole[1] >= -NEGLIGIBLE * fastest);
+        let upper = poles.iter().filter(|pole| pole.value.im >= -pole.error);
         let mut rows = Vec::from_iter(upper.map(row));
         if rows.len() > most_rows {
             let left_out = rows.drain(most_rows..).count();

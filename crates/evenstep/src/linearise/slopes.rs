@@ -6,7 +6,6 @@
 
 use evenstep_core::internal::Random;
 use evenstep_diagnostics::{Error, Result, rounded};
-use evenstep_runtime::Task;
 use evenstep_tape::{Branches, Evaluation, Expansion};
 
 use super::hybrid::{Terms, reached};
@@ -58,7 +57,7 @@ impl<'a> Slopes<'a> {
     pub fn new(model: &'a Contents, function: &'a ModelFunction, ports: &'a Ports) -> Result<Self> {
         let parts = &function.parts;
         let system = model.system();
-        let evaluation = function.function.evaluate(&function.point, Branches::AsTheyAre);
+        let evaluation = function.differentiable.evaluate(&function.point, Branches::AsTheyAre);
         let moves = |&state: &usize| !system.is_discrete(system.place(state));
         let states = Vec::from_iter((0..parts.rates.len()).filter(moves));
         let inputs = ports.variables(function);
@@ -139,7 +138,7 @@ impl<'a> Slopes<'a> {
 
     /// The direction is random, so that it crosses any boundary that the point lies on.
     fn sides(&self) -> Sides<'a> {
-        let ModelFunction { function, point, .. } = self.function;
+        let ModelFunction { differentiable, point, .. } = self.function;
         let mut random = Random::new(0, 0, 0);
         let nudge = |(value, &is_active): (&f64, &bool)| {
             let size = NEARNESS * value.abs().max(LEAST_SIZE) * (1.0 + random.uniform());
@@ -148,7 +147,7 @@ impl<'a> Slopes<'a> {
         let nudges = Vec::from_iter(point.iter().zip(&self.is_active).map(nudge));
         let opposite = Vec::from_iter(nudges.iter().map(|nudge| -nudge));
         let evaluations =
-            [&nudges, &opposite].map(|by| function.evaluate(point, Branches::Nudged(by)));
+            [&nudges, &opposite].map(|by| differentiable.evaluate(point, Branches::Nudged(by)));
         Sides { nudges, evaluations }
     }
 
@@ -219,8 +218,7 @@ impl<'a> Slopes<'a> {
     }
 
     fn refuse_custom_blocks(&self) -> Result<()> {
-        let stages = self.function.parts.stages.iter();
-        let mut customs = stages.filter(|stage| matches!(stage.task, Some(Task::External(_))));
+        let mut customs = self.function.parts.custom_stages();
         match customs.find(|stage| stage.outputs.iter().any(|&cell| self.is_relevant(cell))) {
             Some(stage) => Err(Error::input(
                 format!("the custom block `{}` cannot be linearised", stage.block),
@@ -259,9 +257,7 @@ fn dependences(function: &ModelFunction, states: &[usize]) -> Vec<Dependence> {
         line.samples.iter().for_each(|it| add("sensor", it.variable, it.result));
     }
     for filter in &parts.filters {
-        let residuals =
-            filter.formulas.measurements.iter().map(|measurement| &measurement.residual);
-        for &result in filter.formulas.rates.iter().chain(residuals).chain(&filter.formulas.shown) {
+        for result in filter.rates_and_residuals().chain(filter.formulas.shown.iter().copied()) {
             add(&filter.name, filter.estimate.start, result);
         }
     }
@@ -276,9 +272,7 @@ fn edges_inside_blocks(function: &ModelFunction) -> Vec<[usize; 2]> {
         let reached = filter.estimate.clone().chain(filter.outputs.clone());
         edges.extend(reached.map(|to| [filter.estimate.start, to]));
     }
-    for stage in
-        function.parts.stages.iter().filter(|it| matches!(it.task, Some(Task::External(_))))
-    {
+    for stage in function.parts.custom_stages() {
         for input in &stage.assignments {
             edges.extend(stage.outputs.iter().map(|&output| [input.variable, output]));
         }

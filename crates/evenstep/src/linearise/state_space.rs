@@ -1,5 +1,6 @@
 //! A linear model as four matrices, with its poles and its responses.
 
+use evenstep_core::internal::Random;
 use evenstep_core::maths;
 
 use crate::linear_algebra::{Complex, Matrix, argument, modulus, on_unit_circle, solve_complex};
@@ -9,8 +10,14 @@ const PER_DECADE: f64 = 25.0;
 /// Two neighbouring responses are close if they differ by less than this part of the lesser.
 const CLOSE: f64 = 0.1;
 const MAX_FREQUENCIES: usize = 5000;
-/// A pole under this part of the fastest is taken for an integrator.
-const INTEGRATOR: f64 = 1e-7;
+/// No two frequencies are nearer than this part of them.
+const RESOLUTION: f64 = 1e-7;
+/// By what part each entry of A is changed, to see how well the poles are known: some hundred roundings.
+const PERTURBATION: f64 = 1e-13;
+/// A pole is known no better than to this part of itself, since lifting multiplies many matrices.
+const LEAST_ERROR: f64 = 1e-11;
+/// And no worse than to this part of the largest, which is how far rounding splits a triple pole.
+const GREATEST_ERROR: f64 = 1e-4;
 /// About how many points a step response has.
 const STEP_POINTS: f64 = 400.0;
 
@@ -29,6 +36,15 @@ pub struct StateSpace {
 pub struct Sample {
     pub frequency: f64,
     pub response: Complex,
+}
+
+/// An eigenvalue of A.
+#[derive(Clone, Copy, Debug)]
+pub struct Pole {
+    /// It is exactly 0, or 1 in a sampled system, if only rounding may have moved it from there.
+    pub value: Complex,
+    /// How far rounding may have moved it.
+    pub error: f64,
 }
 
 impl StateSpace {
@@ -68,6 +84,34 @@ impl StateSpace {
         poles
     }
 
+    /// Likewise, with their errors. A slow pole and a double integrator that rounding has split can be
+    /// equally near to rest. But only the second moves far when A is changed a little.
+    pub fn poles_with_errors(&self) -> Vec<Pole> {
+        let mut random = Random::new(0, 0, 0);
+        let mut perturbed = self.a.clone();
+        for row in 0..perturbed.rows {
+            for entry in perturbed.row_mut(row) {
+                *entry *= 1.0 + PERTURBATION * random.normal();
+            }
+        }
+        let moved = perturbed.eigenvalues();
+        let poles = self.poles();
+        let rest = self.integrator();
+        let largest = poles.iter().map(|&pole| modulus(pole)).fold(rest.re, f64::max);
+        let with_error = |pole: Complex| {
+            let shift = moved.iter().map(|other| modulus(other - pole)).fold(f64::MAX, f64::min);
+            let least = (LEAST_ERROR * modulus(pole)).max(PERTURBATION * largest);
+            let error = (2.0 * shift).min(GREATEST_ERROR * largest).max(least);
+            Pole { value: if modulus(pole - rest) <= error { rest } else { pole }, error }
+        };
+        poles.into_iter().map(with_error).collect()
+    }
+
+    /// The pole of an integrator.
+    pub fn integrator(&self) -> Complex {
+        f64::from(self.period.is_some()).into()
+    }
+
     /// A pole in continuous time: itself, or the s for which it is e^(s·T).
     pub fn rate_of(&self, pole: Complex) -> Complex {
         self.period.map_or(pole, |period| {
@@ -103,12 +147,8 @@ impl StateSpace {
 
     /// Its poles in continuous time, without integrators and pure delays.
     pub fn modes(&self) -> Vec<Complex> {
-        let mut modes = Vec::from_iter(self.poles().into_iter().map(|pole| self.rate_of(pole)));
-        modes.retain(|mode| mode.re.is_finite());
-        let fastest = modes.iter().map(|&mode| modulus(mode)).fold(0.0, f64::max);
-        let fastest = self.period.map_or(fastest, f64::recip);
-        modes.retain(|&mode| modulus(mode) > INTEGRATOR * fastest);
-        modes
+        let modes = self.poles_with_errors().into_iter().map(|pole| self.rate_of(pole.value));
+        modes.filter(|&mode| mode.re.is_finite() && modulus(mode) > 0.0).collect()
     }
 
     /// The times and the outputs after the inputs step to these values, for as long as its modes take.
@@ -155,7 +195,7 @@ impl StateSpace {
 /// Samples a response from so many `decades` below the slowest of the `modes` to as many above the fastest,
 /// or up to the `highest` frequency. Each resonance gets samples of its own, and more are added
 /// wherever two neighbours differ much.
-pub fn sweep(
+pub fn sample_response(
     modes: &[Complex],
     decades: f64,
     highest: Option<f64>,
@@ -169,7 +209,7 @@ pub fn sweep(
     let spaced =
         (0..count as u32).map(|place| low * maths::pow(high / low, f64::from(place) / count));
     let around = |mode: &Complex| {
-        let width = mode.re.abs().max(INTEGRATOR * mode.im);
+        let width = mode.re.abs().max(RESOLUTION * mode.im);
         let centre = mode.im;
         [-2.0, -0.5, 0.5, 2.0].map(move |widths| centre + widths * width)
     };
@@ -184,7 +224,7 @@ pub fn sweep(
         let are_apart = |pair: &&[Sample]| {
             let least = modulus(pair[0].response).min(modulus(pair[1].response));
             modulus(pair[1].response - pair[0].response) > CLOSE * least
-                && pair[1].frequency > (1.0 + INTEGRATOR) * pair[0].frequency
+                && pair[1].frequency > (1.0 + RESOLUTION) * pair[0].frequency
         };
         let middles = samples
             .windows(2)

@@ -310,7 +310,8 @@ impl Contents {
     /// so this is right only after one has.
     pub fn notes(&self) -> Vec<String> {
         let mut notes = [&self.tables.notes[..], &self.parameters.notes].concat();
-        let unread: Vec<&str> = self.parameters.unread().collect();
+        let mut unread: Vec<&str> = self.parameters.unread().collect();
+        file::retain_unread_by_scenarios(&self.source, &mut unread);
         if let Some(first) = unread.first() {
             let more = match unread.len() - 1 {
                 0 => String::new(),

@@ -12,13 +12,14 @@ mod record;
 use std::ops::Range;
 
 use evenstep_diagnostics::Result;
-use evenstep_equations::SignalExpression;
+use evenstep_equations::{EventStatus, SignalExpression};
 use evenstep_runtime::filter::Source;
 use evenstep_runtime::{Cadence, Instance, Task};
 use evenstep_tape::Differentiable;
 
 use crate::diagram::plan::FilterFormulas;
 use crate::lowering::Launch;
+use crate::parameters::Parameters;
 
 /// A run of equations at one moment, after the blocks of that tick.
 #[derive(Clone, Debug)]
@@ -45,9 +46,13 @@ pub struct Selection<'a> {
     pub is_start: bool,
 }
 
-/// Each number in it is that of a variable, or else of a result where it says so.
+/// The number of a variable.
+pub type VariableId = usize;
+/// The number of a result.
+pub type ResultId = usize;
+
 pub struct ModelFunction {
-    pub function: Differentiable,
+    pub differentiable: Differentiable,
     /// By variable: its name, and its value in the snapshot. The cells keep their numbers.
     pub names: Vec<String>,
     pub point: Vec<f64>,
@@ -56,12 +61,12 @@ pub struct ModelFunction {
 
 #[derive(Default)]
 pub struct Parts {
-    /// These three are results: by state, by signal, and by expression of the selection.
-    pub rates: Vec<usize>,
-    pub signals: Vec<usize>,
-    pub expressions: Vec<usize>,
+    /// These three go by state, by signal, and by expression of the selection.
+    pub rates: Vec<ResultId>,
+    pub signals: Vec<ResultId>,
+    pub expressions: Vec<ResultId>,
     /// As the selection lists them.
-    pub parameters: Vec<usize>,
+    pub parameters: Vec<VariableId>,
     pub cuts: Vec<Cut>,
     /// In the order in which they run.
     pub stages: Vec<BlockStage>,
@@ -69,25 +74,27 @@ pub struct Parts {
     pub delays: Vec<Delay>,
     pub filters: Vec<Filter>,
     pub saturations: Vec<Saturation>,
-    pub events: Vec<Event>,
+    /// Those that assign something.
+    pub events: Vec<EventStatus<ResultId>>,
+    pub quaternions: Vec<Quaternion>,
     /// The cells that carry state from tick to tick.
-    pub memory: Vec<usize>,
+    pub memory: Vec<VariableId>,
 }
 
 /// A variable, and the result that it is given.
 #[derive(Clone, Copy, Debug)]
 pub struct Assignment {
-    pub variable: usize,
-    pub result: usize,
+    pub variable: VariableId,
+    pub result: ResultId,
 }
 
 pub struct Cut {
     /// What the signal's readers see.
-    pub variable: usize,
+    pub variable: VariableId,
     /// The result that they would have seen.
-    pub own: usize,
+    pub own: ResultId,
     /// The signal's cell, if a block gives it.
-    pub cell: Option<usize>,
+    pub cell: Option<VariableId>,
 }
 
 pub struct BlockStage {
@@ -97,7 +104,7 @@ pub struct BlockStage {
     /// What the runtime does after those. A filter's update assigns its estimate to its outputs.
     pub task: Option<Task>,
     /// The cells of its block's outputs.
-    pub outputs: Vec<usize>,
+    pub outputs: Vec<VariableId>,
 }
 
 /// The delay of a sensor.
@@ -112,38 +119,52 @@ pub struct SensorLine {
 /// A `delay` of the equations.
 pub struct Delay {
     /// It is added to the delayed value that the snapshot has.
-    pub variable: usize,
-    /// The cells that hold that value's constant terms, and all those that describe it.
-    pub constant_terms: Vec<usize>,
-    pub cells: Range<usize>,
-    /// The results for the signal that is delayed, and for how long.
-    pub signal: usize,
-    pub time: usize,
+    pub variable: VariableId,
+    /// The cells that hold that value's constant terms.
+    pub constant_terms: Vec<VariableId>,
+    /// Those that hold the least and the greatest of its past, between which it is clamped.
+    pub limits: [VariableId; 2],
+    /// The signal that is delayed, and for how long.
+    pub signal: ResultId,
+    pub time: ResultId,
 }
 
 pub struct Filter {
     pub name: String,
-    pub estimate: Range<usize>,
-    pub outputs: Range<usize>,
+    pub estimate: Range<VariableId>,
+    pub outputs: Range<VariableId>,
     pub sources: Vec<Source>,
-    /// As results.
-    pub formulas: FilterFormulas<usize>,
+    pub formulas: FilterFormulas<ResultId>,
     /// Its states and definitions, as they go to its outputs.
     pub shown: Vec<Assignment>,
 }
 
-pub struct Saturation {
-    pub cell: usize,
-    /// The results for its least and its greatest value.
-    pub limits: [usize; 2],
+/// A state that is a vector of four, and so may be a quaternion.
+pub struct Quaternion {
+    pub name: String,
+    pub states: Vec<VariableId>,
+    pub squared_length: ResultId,
 }
 
-/// One that assigns something.
-pub struct Event {
-    /// Where it is in the equations.
-    pub span: Range<usize>,
-    /// The result that is 1 where its condition is true.
-    pub condition: usize,
+pub struct Saturation {
+    pub cell: VariableId,
+    /// Its least and its greatest value.
+    pub limits: [ResultId; 2],
+}
+
+impl Parts {
+    /// The stages whose work is the user's own code.
+    pub fn custom_stages(&self) -> impl Iterator<Item = &BlockStage> {
+        self.stages.iter().filter(|stage| matches!(stage.task, Some(Task::External(_))))
+    }
+}
+
+impl Filter {
+    /// The rates of its own equations, and the residuals of its measurements.
+    pub fn rates_and_residuals(&self) -> impl Iterator<Item = ResultId> {
+        let residuals = self.formulas.measurements.iter().map(|measurement| measurement.residual);
+        self.formulas.rates.iter().copied().chain(residuals)
+    }
 }
 
 impl Snapshot {
@@ -164,14 +185,16 @@ impl Snapshot {
 }
 
 impl ModelFunction {
-    /// For the single run of a `launch`. All that is not a variable has its value in the `snapshot`.
+    /// For the single run of a `launch`. All that is not a variable has its value in the `snapshot`,
+    /// but for those `parameters` whose formulas read a variable.
     pub fn record(
         launch: &Launch,
+        parameters: &Parameters,
         snapshot: &Snapshot,
         selection: &Selection,
     ) -> Result<ModelFunction> {
         launch.inspect(|planner, stages| {
-            record::record(launch.model, planner, stages, snapshot, selection)
+            record::record(launch.model, parameters, planner, stages, snapshot, selection)
         })
     }
 }

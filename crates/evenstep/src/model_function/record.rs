@@ -1,21 +1,24 @@
 //! Records a [`ModelFunction`] from a model's equations and the stages of its tick.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use evenstep_core::internal::Real;
 use evenstep_diagnostics::Result;
-use evenstep_equations::{DelayNames, DelaySegment, SEGMENTS_PER_STEP, System, is_internal};
+use evenstep_equations::{
+    DelayNames, DelaySegment, EventStatus, SEGMENTS_PER_STEP, System, is_internal,
+};
 use evenstep_tape::{Differentiable, Wire};
 
 use super::{
-    Assignment, BlockStage, Cut, Delay, Event, Filter, ModelFunction, Parts, Saturation, Selection,
-    SensorLine, Snapshot,
+    Assignment, BlockStage, Cut, Delay, Filter, ModelFunction, Parts, Quaternion, Saturation,
+    Selection, SensorLine, Snapshot,
 };
 use crate::diagram::plan::{
     FilterFormulas, MeasurementFormulas, Planner, SignalTable, Stage, StageBuilder,
 };
 use crate::model::Contents;
+use crate::parameters::{Parameters, whole_name};
 
 /// Numbers the variables: the cells first, and then the others.
 struct Variables {
@@ -29,6 +32,7 @@ struct Variables {
 
 pub fn record(
     model: &Contents,
+    parameters: &Parameters,
     planner: &Planner,
     stages: &[Stage],
     snapshot: &Snapshot,
@@ -45,7 +49,7 @@ pub fn record(
 
     let variables = Variables::number(model, planner, snapshot, selection);
     let table = signal_table(model, system, selection, &variables);
-    let (function, parts) = Differentiable::record(variables.names.len(), |wires, zero| {
+    let (differentiable, parts) = Differentiable::record(variables.names.len(), |wires, zero| {
         let mut recorder = Recorder {
             model,
             planner,
@@ -57,13 +61,13 @@ pub fn record(
             slots: Vec::new(),
             seen: Vec::new(),
         };
-        recorder.slots = recorder.slots(snapshot);
+        recorder.slots = recorder.slots(parameters, snapshot);
         recorder.seen = recorder.cells();
         let mut results = Results(Vec::new());
         let parts = recorder.parts(stages, &mut results);
         (results.0, parts)
     });
-    Ok(ModelFunction { function, names: variables.names, point: variables.values, parts })
+    Ok(ModelFunction { differentiable, names: variables.names, point: variables.values, parts })
 }
 
 impl Variables {
@@ -186,14 +190,14 @@ impl<'c> Recorder<'_, '_, 'c> {
         values.iter().map(|&value| self.t.constant(value)).collect()
     }
 
-    fn slots(&self, snapshot: &Snapshot) -> Vec<Wire<'c>> {
+    fn slots(&self, parameters: &Parameters, snapshot: &Snapshot) -> Vec<Wire<'c>> {
         let mut slots = self.constants(&snapshot.parameters);
         for (&parameter, &variable) in
             self.selection.parameters.iter().zip(&self.variables.parameters)
         {
             slots[parameter] = self.wires[variable];
         }
-        self.model.parameters.update_followers(&self.selection.parameters, &mut slots);
+        parameters.update_followers(&self.selection.parameters, &mut slots);
         let initial_states = match self.selection.is_start {
             true => self.wires[..self.planner.states].to_vec(),
             false => self.constants(&snapshot.initial_states),
@@ -225,8 +229,9 @@ impl<'c> Recorder<'_, '_, 'c> {
             own.clone().for_each(|cell| cells[cell] = constant(cell));
             constant_terms(&own)
                 .for_each(|cell| cells[cell] = constant(cell) + self.wires[variable]);
-            cells[own.end - 2] = self.t.constant(f64::NEG_INFINITY);
-            cells[own.end - 1] = self.t.constant(f64::INFINITY);
+            let [least, greatest] = limits(&own);
+            cells[least] = self.t.constant(f64::NEG_INFINITY);
+            cells[greatest] = self.t.constant(f64::INFINITY);
         }
         cells
     }
@@ -261,7 +266,7 @@ impl<'c> Recorder<'_, '_, 'c> {
         let delay = |(delay, &variable): (usize, &usize)| Delay {
             variable,
             constant_terms: constant_terms(&self.cells_of_delay(delay)).collect(),
-            cells: self.cells_of_delay(delay),
+            limits: limits(&self.cells_of_delay(delay)),
             signal: result_of(DelayNames(delay).signal()),
             time: result_of(DelayNames(delay).time()),
         };
@@ -292,10 +297,26 @@ impl<'c> Recorder<'_, '_, 'c> {
                 saturation.limits.each_ref().map(|limit| results.add(builder.value(limit)));
             parts.saturations.push(Saturation { cell: saturation.cell, limits });
         }
-        for (span, condition) in system.resetting_conditions(&self.slots, &arguments, self.t) {
-            parts.events.push(Event { span, condition: results.add(condition) });
+        for event in system.resetting_events(&self.slots, &arguments, self.t) {
+            let condition = results.add(event.condition);
+            let fires_at_start = results.add(event.fires_at_start);
+            parts.events.push(EventStatus { span: event.span, condition, fires_at_start });
         }
+        parts.quaternions = self.quaternions(results);
         parts
+    }
+
+    fn quaternions(&self, results: &mut Results<'c>) -> Vec<Quaternion> {
+        let mut by_name = BTreeMap::<String, Vec<usize>>::new();
+        for (state, name) in self.model.signals[..self.planner.states].iter().enumerate() {
+            by_name.entry(whole_name(name)).or_default().push(state);
+        }
+        let quaternion = |(name, states): (String, Vec<usize>)| {
+            let squares = states.iter().map(|&state| self.wires[state] * self.wires[state]);
+            let squared_length = results.add(squares.fold(self.t.constant(0.0), |a, b| a + b));
+            Quaternion { name, states, squared_length }
+        };
+        by_name.into_iter().filter(|(_, states)| states.len() == 4).map(quaternion).collect()
     }
 
     /// `None` unless it belongs to one of the user's blocks.
@@ -357,6 +378,11 @@ impl<'c> Recorder<'_, '_, 'c> {
             shown,
         }
     }
+}
+
+/// Among the `cells` of a delay, its least and its greatest value, which follow the cubics.
+fn limits(cells: &Range<usize>) -> [usize; 2] {
+    [cells.end - 2, cells.end - 1]
 }
 
 /// Among the `cells` of a delay, the constant term of each cubic.

@@ -1,6 +1,7 @@
 //! What writing needs to know of a model. [`evenstep_data::write`] does the writing itself.
 
 mod contents;
+pub(crate) mod model_text;
 mod paths;
 mod results;
 

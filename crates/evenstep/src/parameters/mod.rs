@@ -273,7 +273,12 @@ impl Parameters {
             let first = self.find(&shape.element_names(name)[0])?;
             let declared = Declared { name, written: replacement.into(), span: None };
             let amounts = Amount::of_elements(source, &declared, &self.names)?;
-            if amounts.shape != shape {
+            // A single row or column serves as a vector, since design tools give gains in that form.
+            let is_line = shape.rank() == 1
+                && amounts.shape.size() == shape.size()
+                && amounts.shape.rank() == 2
+                && amounts.shape.lengths().contains(&1);
+            if amounts.shape != shape && !is_line {
                 let message = format!("`{name}` is {shape}, and cannot become {}", amounts.shape);
                 return Err(Error::input(message, "give it a value of its own shape"));
             }

@@ -38,7 +38,7 @@ use crate::lowering::{Launch, Launched};
 use crate::model::failures::explain;
 use crate::model::{Model, check_every};
 use crate::settings::Settings;
-use crate::steady::{Search, SteadyPoint, Trimmer};
+use crate::steady::{SearchScope, SteadyPoint, Trimmer};
 use crate::timing::fraction;
 
 /// About how many frames of particles are recorded, unless `every` says.
@@ -111,7 +111,8 @@ impl Simulation {
         let timing = contents.lengths.overridden_by(settings.lengths)?;
         let mut parameters = contents.parameters.with(&contents.source, &settings.parameters)?;
         if let Some(trimmer) = Trimmer::of(contents, settings, &timing) {
-            let point = steady_point.map_or_else(|| trimmer.find(&parameters, Search::Near), Ok)?;
+            let point =
+                steady_point.map_or_else(|| trimmer.find(&parameters, SearchScope::Near), Ok)?;
             point.parameters.iter().for_each(|&(free, value)| parameters.set(free, value));
             steady_point = Some(point);
         }

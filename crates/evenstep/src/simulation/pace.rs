@@ -4,7 +4,12 @@
 //! cost nanoseconds or seconds. So the count doubles while a block is quick, and halves when it is
 //! slow.
 
+use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
+
+use evenstep_diagnostics::{Error, Result};
+
+use crate::run::Progress;
 
 const TARGET_INTERVAL: Duration = Duration::from_millis(4);
 
@@ -16,6 +21,29 @@ pub struct Pace {
 }
 
 impl Pace {
+    /// Takes so many `steps` in blocks, with a report after each. It is an error if that breaks.
+    pub(crate) fn take_steps(
+        steps: u64,
+        mut step: impl FnMut(u64) -> Result<()>,
+        on_progress: &mut dyn FnMut(Progress) -> ControlFlow<()>,
+    ) -> Result<()> {
+        let mut pace = Pace::default();
+        let mut tick = 0;
+        loop {
+            let began = Instant::now();
+            let count = pace.ticks().min(steps - tick);
+            step(count)?;
+            pace.learn(count, began);
+            tick += count;
+            if on_progress(Progress { tick, steps }).is_break() {
+                return Err(Error::interrupted());
+            }
+            if tick == steps {
+                return Ok(());
+            }
+        }
+    }
+
     /// How many to take next.
     pub fn ticks(&self) -> u64 {
         1 + self.beyond_one

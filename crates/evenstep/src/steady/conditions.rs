@@ -1,15 +1,18 @@
 //! Lists the equations of a steady state, with the unknowns that they settle.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
+use evenstep_core::internal::Random;
 use evenstep_diagnostics::{Error, Result};
-use evenstep_runtime::Task;
 use evenstep_tape::{Branches, Evaluation};
 
-use super::newton::{Condition, Problem};
+use super::newton::{Condition, Problem, TOLERANCE};
 use crate::lowering::StartingPoint;
 use crate::model::{Contents, Trimming};
-use crate::model_function::{Assignment, Filter, ModelFunction};
+use crate::model_function::{Assignment, Filter, ModelFunction, Quaternion};
+
+/// How far from 1 the squared length of a quaternion that was typed in may be.
+const NEARLY_UNIT: f64 = 0.02;
 
 /// How much of a model is made steady. Each includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,17 +54,18 @@ impl<'a> Conditions<'a> {
             is_fixed: vec![false; function.point.len()],
             guess: function.point.clone(),
         };
-        let at_start = function.function.evaluate(&function.point, Branches::AsTheyAre);
+        let at_start = function.differentiable.evaluate(&function.point, Branches::AsTheyAre);
         let holds = listed.hold_states(model, &at_start);
         listed.add_states(model, &at_start);
+        for quaternion in &function.parts.quaternions {
+            listed.keep_length(quaternion, &at_start);
+        }
         listed.groups.push(Group { variables: Vec::new(), conditions: holds, scope: Scope::Core });
         listed.add_blocks(&at_start);
         function.parts.filters.iter().for_each(|filter| listed.add_filter(filter));
         let read = listed.widen_core();
 
-        let customs =
-            function.parts.stages.iter().filter(|it| matches!(it.task, Some(Task::External(_))));
-        for stage in customs {
+        for stage in function.parts.custom_stages() {
             if stage.outputs.iter().any(|&cell| read[cell]) {
                 let message = format!("a trim cannot see into the custom block `{}`", stage.block);
                 return Err(Error::input(message, "write it as a block of equations"));
@@ -75,7 +79,9 @@ impl<'a> Conditions<'a> {
         let parts = &self.function.parts;
         let mut conditions = Vec::new();
         for (hold, &target) in self.trimming.holds.iter().zip(&parts.expressions) {
-            if hold.signal < parts.rates.len() && self.function.function.reads(target).is_empty() {
+            if hold.signal < parts.rates.len()
+                && self.function.differentiable.reads(target).is_empty()
+            {
                 self.guess[hold.signal] = at_start.value(target);
                 self.is_fixed[hold.signal] = true;
             } else {
@@ -88,19 +94,26 @@ impl<'a> Conditions<'a> {
     }
 
     fn add_states(&mut self, model: &Contents, at_start: &Evaluation) {
-        let ModelFunction { function, names, point, parts } = self.function;
+        let ModelFunction { differentiable, names, point, parts } = self.function;
         let system = model.system();
         let is_held = self.is_fixed.clone();
+        let all_reads = Vec::from_iter(parts.rates.iter().map(|&rate| differentiable.reads(rate)));
+        let read_by_rates = HashSet::<usize>::from_iter(all_reads.iter().flatten().copied());
         for (state, &rate) in parts.rates.iter().enumerate() {
-            // A position is a state whose rate is another state, or follows from one that is held.
+            // A position is a state whose rate is another state, or follows from one that is held. So is
+            // any total that no rate reads, such as an odometer's.
             let expansion = at_start.expansion(rate);
             let is_integral = matches!(
                 expansion.gradient[..],
                 [(other, 1.0)] if other != state && other < parts.rates.len() && expansion.value == point[other]
             );
-            let reads = function.reads(rate);
+            let reads = &all_reads[state];
+            let is_total = !read_by_rates.contains(&state)
+                && reads.iter().any(|&other| other < parts.rates.len());
             let is_position = !reads.contains(&state)
-                && ((is_integral && reads.len() == 1) || reads.iter().any(|&other| is_held[other]));
+                && (is_total
+                    || (is_integral && reads.len() == 1)
+                    || reads.iter().any(|&other| is_held[other]));
             self.is_fixed[state] |= system.is_discrete(system.place(state));
             self.groups.push(Group {
                 variables: vec![state],
@@ -110,6 +123,31 @@ impl<'a> Conditions<'a> {
                 )],
                 scope: if is_position && !is_held[state] { Scope::Everything } else { Scope::Core },
             });
+        }
+    }
+
+    /// An attitude's rate is 0 at any length, even at a length of 0, which is no attitude. So a unit
+    /// vector that other states only ever turn keeps its length, unless a hold says what that is.
+    fn keep_length(&mut self, quaternion: &Quaternion, at_start: &Evaluation) {
+        let ModelFunction { differentiable, point, parts, .. } = self.function;
+        let Quaternion { name, states, squared_length } = quaternion;
+        let first = at_start.value(*squared_length);
+        let is_held = states.iter().any(|&state| self.is_fixed[state] && self.guess[state] != 0.0);
+        let is_driven =
+            differentiable.reads(parts.rates[states[0]]).iter().any(|it| !states.contains(it));
+        if is_held || !is_driven || (first - 1.0).abs() > NEARLY_UNIT {
+            return;
+        }
+
+        // It only turns if, at a random point, its rate is at right angles to it.
+        let mut random = Random::new(0, 0, 0);
+        let anywhere = Vec::from_iter(point.iter().map(|value| value + random.uniform()));
+        let there = differentiable.evaluate(&anywhere, Branches::AsTheyAre);
+        let terms = states.iter().map(|&state| anywhere[state] * there.value(parts.rates[state]));
+        if terms.clone().sum::<f64>().abs() < TOLERANCE * terms.map(f64::abs).sum::<f64>() {
+            let failure = format!("`{name}` does not keep its length");
+            let condition = Condition::constant(*squared_length, first, failure);
+            self.groups[states[0]].conditions.push(condition);
         }
     }
 
@@ -150,10 +188,8 @@ impl<'a> Conditions<'a> {
     fn add_filter(&mut self, filter: &Filter) {
         let failure =
             format!("the equations of the filter `{}` disagree with the plant", filter.name);
-        let residuals =
-            filter.formulas.measurements.iter().map(|measurement| &measurement.residual);
-        let zeros = filter.formulas.rates.iter().chain(residuals);
-        let zeros = zeros.map(|&result| Condition::zero(result, failure.clone()));
+        let zeros =
+            filter.rates_and_residuals().map(|result| Condition::zero(result, failure.clone()));
         let shown = filter.shown.iter().map(|&shown| Condition::kept(shown, failure.clone()));
         self.groups.push(Group {
             variables: filter
@@ -177,8 +213,8 @@ impl<'a> Conditions<'a> {
         let mut pending = Vec::from_iter((0..self.groups.len()).filter(is_core));
         while let Some(number) = pending.pop() {
             let conditions = self.groups[number].conditions.iter();
-            let reads =
-                conditions.flat_map(|condition| self.function.function.reads(condition.result));
+            let reads = conditions
+                .flat_map(|condition| self.function.differentiable.reads(condition.result));
             for variable in Vec::from_iter(reads) {
                 read[variable] = true;
                 if let Some(&other) = group_of.get(&variable)

@@ -10,9 +10,9 @@ mod search;
 
 use conditions::{Conditions, Scope};
 use evenstep_diagnostics::{Error, Result, rounded};
-use evenstep_equations::DelayNames;
+use evenstep_equations::{DelayNames, EventStatus};
 use evenstep_tape::{Backend, Branches, Evaluation};
-pub use search::Search;
+pub use search::SearchScope;
 
 use crate::lowering::{Launch, StartingPoint};
 use crate::model::{Contents, Trimming};
@@ -54,7 +54,7 @@ impl<'a> Trimmer<'a> {
     }
 
     /// The free ones among the `parameters` are its first guesses.
-    pub fn find(&self, parameters: &Parameters, search: Search) -> Result<SteadyPoint> {
+    pub fn find(&self, parameters: &Parameters, search: SearchScope) -> Result<SteadyPoint> {
         let Trimmer { model, trimming, .. } = *self;
         refuse_size(model.system().layout().states)?;
         let (mut snapshot, function) = self.record(parameters)?;
@@ -76,9 +76,10 @@ impl<'a> Trimmer<'a> {
             }
         }
         search::refuse_continuum(&problem, &point)?;
-        let other = (search == Search::Wide).then(|| search::another(&problem, &point)).flatten();
+        let other =
+            (search == SearchScope::Wide).then(|| search::another(&problem, &point)).flatten();
 
-        let evaluation = function.function.evaluate(&point, Branches::AsTheyAre);
+        let evaluation = function.differentiable.evaluate(&point, Branches::AsTheyAre);
         self.refuse_past_limits(&function, &point, &evaluation)?;
         let free = function.parts.parameters.iter().map(|&variable| point[variable]);
         let free = Vec::from_iter(trimming.parameters.iter().copied().zip(free));
@@ -91,11 +92,9 @@ impl<'a> Trimmer<'a> {
         let cells = snapshot.cells.len();
         snapshot.cells.copy_from_slice(&point[..cells]);
         for delay in &function.parts.delays {
-            delay
-                .constant_terms
-                .iter()
-                .for_each(|&cell| snapshot.cells[cell] = point[delay.variable]);
-            snapshot.cells[delay.cells.end - 2..delay.cells.end].fill(point[delay.variable]);
+            for &cell in delay.constant_terms.iter().chain(&delay.limits) {
+                snapshot.cells[cell] = point[delay.variable];
+            }
         }
         snapshot.initial_states.clone_from(&start.states);
         let rate = |state: usize| (state, evaluation.value(function.parts.rates[state]));
@@ -138,7 +137,7 @@ impl<'a> Trimmer<'a> {
             is_start: true,
             ..Selection::default()
         };
-        let function = ModelFunction::record(&launch, &snapshot, &selection)?;
+        let function = ModelFunction::record(&launch, parameters, &snapshot, &selection)?;
         Ok((snapshot, function))
     }
 
@@ -165,16 +164,17 @@ impl<'a> Trimmer<'a> {
                 ));
             }
         }
-        let at_start = function.function.evaluate(&function.point, Branches::AsTheyAre);
+        let at_start = function.differentiable.evaluate(&function.point, Branches::AsTheyAre);
         let is_true = |at: &Evaluation, condition| at.value(condition) != 0.0;
-        let mut events = function.parts.events.iter();
-        match events
-            .find(|it| is_true(evaluation, it.condition) && !is_true(&at_start, it.condition))
-        {
+        let is_beyond = |event: &&EventStatus<usize>| {
+            is_true(evaluation, event.fires_at_start)
+                || (is_true(evaluation, event.condition) && !is_true(&at_start, event.condition))
+        };
+        match function.parts.events.iter().find(is_beyond) {
             Some(event) => Err(self.model.at_span(
                 event.span.clone(),
                 "the steady state lies beyond this event's threshold",
-                "ask for a point short of it, or start the model beyond it",
+                "ask for a point short of it, or start the model as the event would leave it",
             )),
             None => Ok(()),
         }

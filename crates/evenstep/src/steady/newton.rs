@@ -23,6 +23,8 @@ const DEPENDENT: f64 = 1e-11;
 /// An unknown has at least this part of the size of its guess, or of 1 where that is 0.
 const LEAST_SIZE: f64 = 1e-3;
 const SCALING_PASSES: usize = 6;
+/// The most conditions that a message names.
+const MOST_FAILURES: usize = 3;
 
 /// That one of the function's results equals something.
 #[derive(Clone)]
@@ -35,14 +37,18 @@ pub struct Condition {
 
 #[derive(Clone, Copy)]
 enum Target {
-    Zero,
+    Constant(f64),
     Variable(usize),
     Result(usize),
 }
 
 impl Condition {
     pub fn zero(result: usize, failure: String) -> Condition {
-        Condition { result, target: Target::Zero, failure }
+        Condition::constant(result, 0.0, failure)
+    }
+
+    pub fn constant(result: usize, value: f64, failure: String) -> Condition {
+        Condition { result, target: Target::Constant(value), failure }
     }
 
     pub fn equal(result: usize, other: usize, failure: String) -> Condition {
@@ -56,7 +62,7 @@ impl Condition {
 
     fn residual(&self, point: &[f64], evaluation: &Evaluation) -> f64 {
         let target = match self.target {
-            Target::Zero => 0.0,
+            Target::Constant(value) => value,
             Target::Variable(variable) => point[variable],
             Target::Result(result) => evaluation.value(result),
         };
@@ -214,29 +220,32 @@ impl Problem<'_> {
             || linear.columns.iter().all(|column| all_finite(column))
     }
 
-    /// Fails with the first condition that is not met.
+    /// Fails with the first few conditions that are not met. Least squares spreads the fault of one
+    /// over its neighbours, so the very first may be innocent.
     fn judge(&self, point: &[f64], branches: Branches) -> Result<(), Unsolved> {
         let linear = self.linear(point, branches);
+        let mut failures = Vec::new();
         for (row, condition) in self.conditions.iter().enumerate() {
             let columns = linear.columns.iter().zip(&self.unknowns);
             let terms = columns.map(|(column, &it)| column[row].abs() * self.size(point, it));
             let terms = terms.map(|term| TOLERANCE * term);
             let rounding = 4.0 * f64::EPSILON * linear.magnitudes[row];
             let allowed: f64 = terms.chain([rounding]).filter(|term| term.is_finite()).sum();
-            if !linear.residuals[row].abs().le(&allowed) {
-                return Err(Unsolved(condition.failure.clone()));
+            let is_met = linear.residuals[row].abs() <= allowed;
+            if !is_met && failures.len() < MOST_FAILURES && !failures.contains(&condition.failure) {
+                failures.push(condition.failure.clone());
             }
         }
-        Ok(())
+        if failures.is_empty() { Ok(()) } else { Err(Unsolved(failures.join(", or "))) }
     }
 
     fn residuals(&self, point: &[f64], branches: Branches) -> Vec<f64> {
-        let evaluation = self.function.function.evaluate(point, branches);
+        let evaluation = self.function.differentiable.evaluate(point, branches);
         self.conditions.iter().map(|condition| condition.residual(point, &evaluation)).collect()
     }
 
     fn linear(&self, point: &[f64], branches: Branches) -> Linear {
-        let evaluation = self.function.function.evaluate(point, branches);
+        let evaluation = self.function.differentiable.evaluate(point, branches);
         let mut column_of = vec![None; point.len()];
         self.unknowns.iter().enumerate().for_each(|(column, &it)| column_of[it] = Some(column));
         let mut linear = Linear {
@@ -247,7 +256,7 @@ impl Problem<'_> {
         for (row, condition) in self.conditions.iter().enumerate() {
             let own = evaluation.expansion(condition.result);
             let of_target = match condition.target {
-                Target::Zero => Vec::new(),
+                Target::Constant(_) => Vec::new(),
                 Target::Variable(variable) => vec![(variable, 1.0)],
                 Target::Result(result) => evaluation.expansion(result).gradient,
             };

@@ -20,7 +20,7 @@ const PROBE: f64 = 1e-2;
 const MOST_NAMES: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Search {
+pub enum SearchScope {
     /// For the solution that the initial values lead to.
     Near,
     /// For another too, to tell the user of.

@@ -318,3 +318,16 @@ fn tuning_finds_the_gains_of_lqr_past_trials_that_diverge() {
         .free_within("K[1]", 2.0, 20.0);
     assert_eq!(bounded.finish().unwrap().verdict, FitVerdict::OnBound);
 }
+
+#[test]
+fn tuning_says_when_only_a_product_matters() {
+    let text = r#"
+        run = { dt = 0.05, duration = 15 }
+        parameters = { a = 0.5, b = 1 }
+        system.equations = "x' = u\nu = -a*b*x\nx(0) = 1"
+        metrics.cost = { integral = "x^2 + u^2" }
+    "#;
+    let tuned = Model::parse(text).unwrap().fit(&["a", "b"], "cost", &Settings::new()).unwrap();
+    assert_eq!(tuned.verdict, FitVerdict::Indistinct, "{tuned}");
+    assert_near(tuned.get("a").unwrap() * tuned.get("b").unwrap(), 1.0, 1e-3);
+}

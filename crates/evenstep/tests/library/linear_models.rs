@@ -182,3 +182,16 @@ fn noise_rounding_and_counters_have_no_part_in_it() {
     assert_eq!((linear.states, linear.dt), (vec!["x".to_owned()], Some(0.1)));
     assert_near(linear.a[0][0], 3.0 * libm::exp(-0.1) - 2.0, 1e-15);
 }
+
+#[test]
+fn a_parameter_that_was_set_or_trimmed_no_longer_follows_its_formula() {
+    let model = parse("a = 1\nb = '2*a'", "x' = a - b*x\nx(0) = 0.2", "");
+    let set = Settings::new().set("b", 5.0);
+    let trimmed = model.trimmed(&Trim::new().hold("x", 0.2).free("b")).unwrap();
+    for linear in [model.linearise(&["a"], &[], &set), linearise(&trimmed, &["a"], &[])] {
+        let linear = linear.unwrap();
+        assert_all_near(&[linear.a[0][0], linear.b[0][0]], &[-5.0, 1.0], 1e-14);
+    }
+    let freed = model.trim(&Trim::new().hold("x", 1.0).free("a"), &set).unwrap();
+    assert_near(freed.get("a").unwrap(), 5.0, 1e-14);
+}

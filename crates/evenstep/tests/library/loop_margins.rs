@@ -152,3 +152,36 @@ fn a_block_that_is_broken_still_remembers_its_own_output() {
         assert_near(margins.gain.unwrap()[1].unwrap(), 8.0, 1e-12);
     }
 }
+
+#[test]
+fn a_slow_pole_is_told_from_a_double_integrator_at_any_rate() {
+    let sampled = |equations: &str, law: &str, rate: f64| {
+        let block = format!("[blocks.u]\nkind = 'equations'\nequations = \"u = {law}\"");
+        let text = format!("run.dt = '{rate} Hz'\n{}\n{block}", model_text("", equations));
+        opened(&Model::parse(&text).unwrap(), "u").unwrap()
+    };
+    for rate in [10.0, 1e3, 1e5] {
+        // By Routh's test, these three lags are stable up to a gain of 43.4.
+        let lags = "3000*x' = w - x\n600*w' = v - w\n100*v' = u - v";
+        assert!(!sampled(lags, "-60*x", rate).margins.unwrap().stable);
+        let greatest = sampled(lags, "-20*x", rate).margins.unwrap().gain.unwrap()[1];
+        assert_near(greatest.unwrap(), 43.4 / 20.0, 0.01);
+
+        // Two masses on a spring drift together, whatever acts between them.
+        let masses = "a'' = b - a + u\n3*b'' = a - b - u";
+        let drifting = sampled(masses, "b' - a'", rate);
+        assert!(drifting.margins.unwrap().stable && drifting.notes[0].contains("drifts"));
+    }
+    let stiff = continuous("u = -0.0005*y\nx' = 0.001*x + u\ny' = 1e8*(x - y)");
+    assert!(!opened(&stiff, "u").unwrap().margins.unwrap().stable);
+}
+
+#[test]
+fn a_resonance_past_the_reach_of_an_approximated_delay_limits_the_gain() {
+    let with_gain = |gain| {
+        opened(&continuous(&format!("u = -y\ny'' = -10000*y - 2*y' + {gain}*delay(u, 1)")), "u")
+    };
+    // The gain at the resonance is 100/(2·100).
+    assert_near(with_gain(100).unwrap().margins.unwrap().gain.unwrap()[1].unwrap(), 2.0, 0.01);
+    assert_refused(with_gain(500), "approximated only up to 10");
+}

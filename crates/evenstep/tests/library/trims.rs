@@ -2,7 +2,9 @@
 
 use evenstep::{Model, Settings, SteadyState, Trim};
 
-use crate::{after, assert_all_near, assert_near, assert_refused, assert_same_bits, model_text};
+use crate::{
+    after, assert_all_near, assert_near, assert_refused, assert_same_bits, example, model_text,
+};
 
 fn parse(parameters: &str, equations: &str, more: &str) -> Model {
     let text =
@@ -93,6 +95,30 @@ fn a_position_that_nothing_reads_keeps_moving() {
     let cruising = trim(&car, Trim::new().hold("x'", 30.0).free("force")).unwrap();
     assert_near(cruising.get("force").unwrap(), 360.0, 1e-12);
     assert_eq!(cruising.moving, [("x".to_owned(), 30.0)]);
+    let wheel = trim(&parse("", "w' = 1 - w\nx' = w/4", ""), Trim::new()).unwrap();
+    assert_eq!(wheel.moving, [("x".to_owned(), 0.25)]);
+}
+
+#[test]
+fn a_thermostat_is_steady_only_if_its_heater_is_too_weak_to_switch_off() {
+    let of = |power: f64, on: u8| {
+        let equations = format!(
+            "T' = 10 - T + {power}*on\nT(0) = 15\non(0) = {on}\nwhen T < 19: on = 1\nwhen T > 21: on = 0"
+        );
+        trim(&parse("", &equations, ""), Trim::new())
+    };
+    assert_refused(of(20.0, 0), "beyond this event");
+    assert_refused(of(20.0, 1), "beyond this event");
+    assert_near(of(8.0, 1).unwrap().get("T").unwrap(), 18.0, 1e-13);
+}
+
+#[test]
+fn an_attitude_keeps_its_length() {
+    let model = Model::parse(&example("quadrotor")).unwrap();
+    let hover = trim(&model, Trim::new()).unwrap();
+    let attitude = [0, 1, 2, 3].map(|element| hover.get(&format!("q[{element}]")).unwrap());
+    assert_all_near(&attitude, &[1.0, 0.0, 0.0, 0.0], 1e-9);
+    assert!(hover.notes.iter().any(|note| note.contains("change with `t`")));
 }
 
 const LOOP: &str = r#"

@@ -11,12 +11,20 @@ use crate::model::Model;
 use crate::parameters::whole_name;
 use crate::settings::Settings;
 
-/// The text for a file at `path`, with every parameter that the `settings` replace.
-pub fn with_parameters(model: &Model, settings: &Settings, path: &Path) -> Result<String> {
+/// The text for a file at `path`, with every parameter that the `settings` replace. The `cases` are
+/// one model in some of its scenarios, and each of them gets those values.
+pub fn with_parameters(cases: &[Model], settings: &Settings, path: &Path) -> Result<String> {
+    let mut edit = Edit::of(&cases[0].contents.source)?;
+    for case in cases {
+        set_parameters(&mut edit, case, settings)?;
+    }
+    Ok(edit.text_at(path))
+}
+
+fn set_parameters(edit: &mut Edit, model: &Model, settings: &Settings) -> Result<()> {
     let contents = &model.contents;
     let parameters = contents.parameters.with(&contents.source, &settings.parameters)?;
     let values = parameters.evaluate(&contents.source)?;
-    let mut edit = Edit::of(&contents.source)?;
     for (given, replacement) in &settings.parameters {
         let name = whole_name(given);
         let of_part = name.split_once('.');
@@ -45,5 +53,5 @@ pub fn with_parameters(model: &Model, settings: &Settings, path: &Path) -> Resul
         }
         edit.set(&keys, value);
     }
-    Ok(edit.text_at(path))
+    Ok(())
 }
