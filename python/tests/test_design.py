@@ -72,7 +72,10 @@ def decay():
 def test_a_fit_agrees_with_scipy_and_warns_of_a_bound():
     model, t, y = decay()
     fitted = model.fit({"k": (0, None), "y0": None})
-    values, covariance = optimize.curve_fit(lambda t, k, y0: y0 * np.exp(-k * t), t, y)
+    # By default SciPy stops early, with the covariance of its last point but one.
+    values, covariance = optimize.curve_fit(
+        lambda t, k, y0: y0 * np.exp(-k * t), t, y, ftol=1e-14, xtol=1e-14
+    )
     assert fitted
     assert list(fitted.values.values()) == pytest.approx(values, rel=1e-6)
     deviations = [estimate["deviation"] for estimate in fitted.parameters.values()]
