@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -39,3 +40,11 @@ def command():
         return json.loads(subprocess.run(line, stdout=subprocess.PIPE, check=False).stdout)
 
     return run
+
+
+@pytest.fixture
+def usual_interrupt():
+    """A process that is started in the background, or under `nohup`, inherits an ignored SIGINT."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)

@@ -88,7 +88,7 @@ def test_a_fit_agrees_with_scipy_and_warns_of_a_bound():
 
 
 @pytest.mark.skipif(os.name != "posix", reason="it sends a signal")
-def test_ctrl_c_returns_the_best_so_far():
+def test_ctrl_c_returns_the_best_so_far(usual_interrupt):
     model = evenstep.loads("""
         run = { dt = 1e-5, duration = 20 }
         parameters.K = [1, 1, 1, 1, 1, 1]

@@ -20,14 +20,6 @@ import evenstep
 FOREVER = 10**14
 
 
-@pytest.fixture
-def usual_interrupt():
-    """A process that is started in the background, or under `nohup`, inherits an ignored SIGINT."""
-    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, inherited)
-
-
 def on_threads(model):
     with ThreadPoolExecutor(2) as executor:
         model.sweep({"k": [1, 2, 3]}, steps=FOREVER, executor=executor)
