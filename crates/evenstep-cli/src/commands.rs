@@ -4,6 +4,7 @@ use clap::{Parser, Subcommand};
 
 use crate::check::CheckOptions;
 use crate::compare::CompareOptions;
+use crate::export::ExportOptions;
 use crate::fit::FitOptions;
 use crate::gallery::NewOptions;
 use crate::inspect::InspectOptions;
@@ -44,6 +45,8 @@ pub enum Command {
     Linearise(Box<LineariseOptions>),
     /// Find the parameters that fit a log, or that minimise any other metric
     Fit(Box<FitOptions>),
+    /// Write a model as C that needs no library, and has the same bits
+    Export(Box<ExportOptions>),
     /// Judge a model's requirements in each of its scenarios, allowing for the step's error
     Test(Box<TestOptions>),
     /// Run a model against the wall clock: watch it, talk to it, and log it

@@ -9,6 +9,7 @@ mod arguments;
 mod check;
 mod commands;
 mod compare;
+mod export;
 mod failure;
 mod fit;
 mod gallery;
@@ -48,6 +49,7 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Check(options) => check::check(&options),
         Command::Compare(options) => compare::compare(&options),
         Command::Sweep(options) => sweep::sweep(&options),
+        Command::Export(options) => export::export(&options),
         Command::Trim(options) => trim::trim(&options),
         Command::Linearise(options) => linearise::linearise(&options),
         Command::Fit(options) => fit::fit(&options),

@@ -35,7 +35,7 @@ pub use time::{Time, TimeError};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::elementary::{
-        Function, SlowPath, cos, exp, exp2, exp10, log, log1p, log2, remainder, sin,
+        Function, SlowPath, TWO_OVER_PI, cos, exp, exp2, exp10, log, log1p, log2, remainder, sin,
     };
     pub use crate::extremes::{Extremes, extremes, greatest_distance};
     pub use crate::fma::Fma;
@@ -43,9 +43,11 @@ pub mod internal {
     pub use crate::random::Random;
     pub use crate::real::{Comparison, INTEGER_OFFSET, LoopBody, Real, Slope, table_entry};
     pub use crate::simd::{all_finite, vectorised, vectorised_with_fma};
+    pub use crate::stepping::tables::Scheme;
     pub use crate::stepping::{
-        Differentiable, Explicit, Hermite, Implicit, Interpolation, Layout, Linearisation,
-        NoConvergence, Scaled, SmallNewton, Span, System, TakenStep, TooLarge, cuthill_mckee,
+        Differentiable, Explicit, Hermite, Implicit, ImplicitShape, Interpolation, Layout,
+        Linearisation, NoConvergence, Scaled, SmallNewton, Span, System, TakenStep, TooLarge,
+        cuthill_mckee,
     };
-    pub use crate::time::{Clock, MAX_STEPS, end_tick, gcd};
+    pub use crate::time::{Clock, ClockTerms, MAX_STEPS, end_tick, gcd};
 }

@@ -201,7 +201,8 @@ impl Method {
         }
     }
 
-    pub(crate) fn scheme(self) -> Scheme {
+    #[doc(hidden)]
+    pub fn scheme(self) -> Scheme {
         self.entry().scheme
     }
 }

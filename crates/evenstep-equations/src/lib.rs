@@ -55,7 +55,7 @@ pub use syntax::{
 };
 pub use system::{
     Arguments, Barrier, DomainTests, EVENT_MEMORY, EventLogic, EventRule, EventStatus, Formulas,
-    Hold, MethodError, Output, Outputs, Partition, Source, Start, Subsystem, System, is_not_finite,
-    rest_code, rest_place, step_operations,
+    Gate, Hold, MethodError, Output, Outputs, Partition, Source, Start, Subsystem, System,
+    is_not_finite, rest_code, rest_place, step_operations,
 };
 pub use transfer::TransferFunction;

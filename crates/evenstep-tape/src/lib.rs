@@ -39,7 +39,7 @@ pub use function::{Function, FunctionCode, Parameters, Signature};
 pub use kernel::{Kernel, Lanes, ROW_MULTIPLE};
 pub use kernel_set::{KernelOptions, KernelSet};
 pub use runner::Runner;
-pub use tape::{Place, Tape};
+pub use tape::{Instruction, LoopTape, Op, Place, Tape};
 pub use tape_set::{Pass, TapeSet};
 
 /// How far apart to lay columns. They hold 512 rows, or as many as keep a block of all `signals` in

@@ -28,6 +28,7 @@
 //! | get matrices, poles and margins | [`Model::linearise`] and [`Linearise`] |
 //! | fit parameters to a log, or tune gains | [`Model::fit`] and [`Fit`] |
 //! | judge a model's requirements in each scenario | [`Model::test`] and [`Test`] |
+//! | write a model as C | [`Model::export`] |
 //! | put methods and steps side by side | [`Compare`] |
 //! | run many parameter sets to their end | [`Sweep`] |
 //! | step many parameter sets at once | [`Model::start_batch`] and [`Batch`] |
@@ -44,6 +45,7 @@ mod block;
 mod check;
 mod checkpoint;
 mod diagram;
+mod export;
 mod file;
 mod fit;
 mod inspect;
@@ -84,6 +86,7 @@ pub use evenstep_particles as particles;
 pub use evenstep_realtime::{Accumulator, Frame};
 pub use evenstep_runtime::Block;
 pub use evenstep_tape::Backend;
+pub use export::Exported;
 pub use fit::{Estimate, Fit, FitVerdict, Fitted};
 pub use linearise::{Linearisation, Linearise, Margins};
 #[cfg(feature = "live")]

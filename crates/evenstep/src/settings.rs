@@ -31,6 +31,8 @@ pub struct Settings {
     pub(crate) probe: Option<Probe>,
     /// Whether logs stay in memory, however long they are.
     pub(crate) holds_logs: bool,
+    /// Whether it is lowered to be printed as C, which needs the tapes of filters on the scalar path too.
+    pub(crate) is_exported: bool,
     /// Whether a batch notes the members whose own runs would fail at a row.
     pub(crate) watches_rows: bool,
     /// What the metrics at a log's stamps keep of each.

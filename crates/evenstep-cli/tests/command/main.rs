@@ -4,6 +4,7 @@ mod commands;
 mod concurrent;
 mod data_files;
 mod design;
+mod exporting;
 mod faults;
 mod fixtures;
 mod gallery;

@@ -18,6 +18,7 @@ mod remainder;
 mod slow_path;
 
 pub use circular::{cos, sin, tan};
+pub use coefficients::TWO_OVER_PI;
 pub use exponential::{cosh, exp, sinh, tanh};
 pub use inverse_circular::{acos, asin, atan, atan2};
 pub use logarithm::{log, log1p, log2, log10};

@@ -8,7 +8,8 @@ use std::f64::consts::FRAC_PI_2;
 use super::circular::{REDUCIBLE, sine_in_quadrant, tangent_in_quadrant};
 use super::coefficients::{HALF_PI_LOW, TWO_OVER_PI};
 use super::remainder::truncated_remainder;
-use super::{DoubleDouble, exact_product, exact_sum};
+use super::{exact_product, exact_sum};
+use crate::real::Real;
 use crate::unpacked::Unpacked;
 
 /// A routine that replaces a value in the few lanes that need it.
@@ -33,26 +34,39 @@ impl SlowPath {
         if !argument.is_finite() || argument.abs() <= REDUCIBLE {
             return f64::NAN;
         }
-        let Angle { quadrant, r } = reduce(argument.abs());
+        let QuarterTurns { whole, rest } = reduce(argument.abs());
+        self.of_reduced(f64::from_bits(whole), rest, argument.signum())
+    }
+
+    /// The sine, cosine or tangent of an angle with this `sign`. Its size is so many quarter turns, as a
+    /// word, and a rest in units of 2⁻¹²⁸ of one, as a high and a low part.
+    pub fn of_reduced<R: Real>(self, quadrant: R, [high, low]: [R; 2], sign: R) -> R {
+        let unit = high.constant(0.5 / (1u128 << 127) as f64);
+        let half_pi = high.constant(FRAC_PI_2);
+        let radians = exact_product(high, half_pi);
+        let radians_low = radians.low + (high * high.constant(HALF_PI_LOW) + low * half_pi);
+        let r = exact_sum(radians.high * unit, radians_low * unit);
         match self {
-            Self::Cos => sine_in_quadrant(r.high, f64::from_bits(quadrant + 1)),
-            Self::Sin => sine_in_quadrant(r.high, f64::from_bits(quadrant)) * argument.signum(),
-            _ => tangent_in_quadrant(r, f64::from_bits(quadrant)) * argument.signum(),
+            Self::Cos => {
+                sine_in_quadrant(r.high, quadrant.add_words(high.constant(f64::from_bits(1))))
+            }
+            Self::Sin => sine_in_quadrant(r.high, quadrant) * sign,
+            _ => tangent_in_quadrant(r, quadrant) * sign,
         }
     }
 }
 
-/// quadrant·π/2 + r, with |r| ≤ π/4.
-struct Angle {
-    quadrant: u64,
-    r: DoubleDouble<f64>,
+/// An angle, as [`SlowPath::of_reduced`] takes it. The rest is at most half a quarter turn.
+struct QuarterTurns {
+    whole: u64,
+    rest: [f64; 2],
 }
 
 /// Payne and Hanek's reduction of a huge, positive angle.
 ///
 /// For x = m·2ᵉ with a whole m, only x·2/π modulo 4 matters. The bits of 2/π that weigh 2²⁻ᵉ or
 /// more add multiples of 4, so the product needs only the 192 bits after them.
-fn reduce(x: f64) -> Angle {
+fn reduce(x: f64) -> QuarterTurns {
     let Unpacked { significand, exponent, .. } = Unpacked::new(x);
 
     // Bit i of the table weighs 2⁶³⁻ⁱ, so the window starts at the weight 2¹⁻ᵉ.
@@ -69,14 +83,9 @@ fn reduce(x: f64) -> Angle {
         .wrapping_add((significand * window(2)) >> 64);
 
     // Read as signed, the fraction is the distance from the nearest whole number.
-    let quadrant = (turns.wrapping_add(1 << 125) >> 126) as u64;
+    let whole = (turns.wrapping_add(1 << 125) >> 126) as u64;
     let fraction = (turns << 2) as i128;
     let high = fraction as f64;
     let low = (fraction - high as i128) as f64;
-
-    // Turn units of 2⁻¹²⁸ quarter turns into radians.
-    let unit = 0.5 / (1u128 << 127) as f64;
-    let radians = exact_product(high, FRAC_PI_2);
-    let radians_low = radians.low + (high * HALF_PI_LOW + low * FRAC_PI_2);
-    Angle { quadrant, r: exact_sum(radians.high * unit, radians_low * unit) }
+    QuarterTurns { whole, rest: [high, low] }
 }

@@ -48,10 +48,10 @@ pub fn cuthill_mckee(size: usize, couplings: impl Iterator<Item = (usize, usize)
 #[derive(Clone, Debug)]
 pub struct BandMatrix {
     size: usize,
-    reach: usize,
+    pub(super) reach: usize,
     /// Row exchanges widen the upper band to twice the reach.
     width: usize,
-    entries: Vec<f64>,
+    pub(super) entries: Vec<f64>,
     pivots: Vec<usize>,
 }
 

@@ -64,7 +64,34 @@ pub struct Implicit {
     worst_state: usize,
 }
 
+/// How a solver has laid its work out, for code that must repeat its arithmetic.
+pub struct ImplicitShape {
+    pub table: &'static ImplicitTable,
+    /// These two are as in [`Implicit`]: the first state that is solved for, and where each one's stages start.
+    pub first: usize,
+    pub places: Vec<usize>,
+    /// How far the band matrix reaches from its diagonal, and how many numbers it holds.
+    pub reach: usize,
+    pub entries: usize,
+    /// By rows, whether the factors of [`SmallNewton`] can be nonzero. It is empty for a large system.
+    pub small_factors: Vec<bool>,
+}
+
 impl Implicit {
+    pub fn shape(&self) -> ImplicitShape {
+        ImplicitShape {
+            table: self.table,
+            first: self.first,
+            places: self.places.clone(),
+            reach: self.matrix.reach,
+            entries: self.matrix.entries.len(),
+            small_factors: self
+                .small
+                .as_ref()
+                .map_or(Vec::new(), |it| it.pattern_of_factors().to_vec()),
+        }
+    }
+
     /// `pattern` lists the (rate, state) pairs of the Jacobian that can be nonzero.
     pub fn new(
         method: Method,

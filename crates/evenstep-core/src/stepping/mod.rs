@@ -20,7 +20,7 @@ use tables::{BACKWARD_EULER, ImplicitTable, Scheme};
 pub use band::{TooLarge, cuthill_mckee};
 pub use dense::{Hermite, Interpolation, TakenStep};
 pub use explicit::Explicit;
-pub use implicit::{Implicit, NoConvergence};
+pub use implicit::{Implicit, ImplicitShape, NoConvergence};
 pub use small_newton::SmallNewton;
 
 /// A residual of this many times its own rounding error counts as zero.

@@ -92,6 +92,11 @@ impl<R: Real> SmallNewton<R> {
         self.stages.len() * linearising + entries * (3 + unknowns / 3) + 16 * unknowns
     }
 
+    /// By rows, whether each entry of the factors can be nonzero.
+    pub(super) fn pattern_of_factors(&self) -> &[bool] {
+        &self.factors.is_nonzero
+    }
+
     /// The new state, if the last [`SmallNewton::solve`] succeeded.
     pub fn result(&self) -> &[R] {
         &self.result

@@ -30,6 +30,18 @@ struct Quotient {
     ticks: u64,
 }
 
+/// The numbers from which a clock computes its times, for code that must repeat that.
+pub struct ClockTerms {
+    /// Before this tick, tick n is at (first + n·increment) / denominator.
+    pub exact_ticks: u64,
+    pub first: i64,
+    pub increment: i64,
+    pub denominator: f64,
+    /// Each as a high and a low part.
+    pub start: [f64; 2],
+    pub dt: [f64; 2],
+}
+
 impl Quotient {
     fn new(start: Time, dt: Time) -> Option<Quotient> {
         const EXACT: i128 = 1 << 53;
@@ -79,6 +91,18 @@ impl Clock {
 
     pub fn dt(&self) -> Time {
         self.dt
+    }
+
+    pub fn terms(&self) -> ClockTerms {
+        let Quotient { first, increment, denominator, ticks } = self.quotient;
+        ClockTerms {
+            exact_ticks: ticks,
+            first: first as i64,
+            increment: increment as i64,
+            denominator,
+            start: [self.start_parts.high, self.start_parts.low],
+            dt: [self.dt_parts.high, self.dt_parts.low],
+        }
     }
 
     /// The double nearest to `start + tick·dt`.

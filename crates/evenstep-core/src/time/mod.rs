@@ -11,7 +11,7 @@ use std::fmt;
 
 use crate::elementary::DoubleDouble;
 use crate::unpacked::Unpacked;
-pub use clock::{Clock, end_tick};
+pub use clock::{Clock, ClockTerms, end_tick};
 
 /// The most steps in one run. Below 2^53, so that every tick is exact as a double.
 pub const MAX_STEPS: u64 = 1_000_000_000_000_000;

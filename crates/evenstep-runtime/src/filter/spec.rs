@@ -12,19 +12,19 @@ use crate::timeline::{Stamp, Timeline};
 #[derive(Debug)]
 pub struct FilterSpec {
     /// For notes.
-    pub(super) name: String,
-    pub(super) cells: FilterCells,
-    pub(super) sources: Vec<Source>,
-    pub(super) measurements: Vec<MeasurementSpec>,
-    pub(super) frame: Frame,
+    pub name: String,
+    pub cells: FilterCells,
+    pub sources: Vec<Source>,
+    pub measurements: Vec<MeasurementSpec>,
+    pub frame: Frame,
     /// The first estimate's state and variances, of the time and the signals seen.
-    pub(super) initial: FunctionCode,
+    pub initial: FunctionCode,
     /// The definitions that are outputs. Its arguments are a state, the initial state and the time.
-    pub(super) shown: FunctionCode,
+    pub shown: FunctionCode,
     /// The prediction, and then each measurement's correction. It has no bodies if it is too large.
-    pub(super) tapes: Arc<TapeSet>,
+    pub tapes: Arc<TapeSet>,
     /// What takes their place then.
-    pub(super) unrecorded: Option<Unrecorded>,
+    pub unrecorded: Option<Unrecorded>,
 }
 
 /// Where a filter meets the rest of the model.

@@ -34,6 +34,9 @@ pub use particles::ParticleEventsSpec;
 pub(crate) use particles::ParticlePlant;
 pub use recorder::{PlantRecorder, PlantWiring};
 pub(crate) use scalar::{ScalarStepper, Steps};
-pub use spec::{EquationsSpec, LinearSignal, PlantInput, StepKernels};
-pub(crate) use spec::{FollowedSpec, SubsystemSpec};
+pub(crate) use spec::FollowedSpec;
+pub use spec::{
+    EquationsSpec, EventRoutines, JacobianShape, LinearSignal, PlantInput, ScalarRoutines,
+    StepKernels, SubsystemSpec,
+};
 pub use wired::StepForm;

@@ -28,8 +28,8 @@ pub struct LinearSignal {
 
 #[derive(Debug)]
 pub struct EquationsSpec {
-    pub(crate) method: Method,
-    pub(crate) subsystems: Vec<SubsystemSpec>,
+    pub method: Method,
+    pub subsystems: Vec<SubsystemSpec>,
     /// `None` where the step is not recorded.
     pub(crate) kernels: Option<StepKernels>,
     /// Where a recorded step can meet something that it cannot do.

@@ -42,6 +42,20 @@ pub struct Launch<'m> {
     pub is_batch: bool,
 }
 
+/// A program with its runs, before it is compiled.
+pub struct Lowered<'m> {
+    pub program: Program,
+    /// These two go by run.
+    pub members: Vec<Member>,
+    pub slots: &'m [Vec<f64>],
+    plant: PlantStart,
+    filter_starts: Vec<FilterStart<'m>>,
+    /// These three are as in [`Launched`].
+    logs_fingerprint: u128,
+    notes: Vec<String>,
+    row_failure: Option<usize>,
+}
+
 /// An instance at tick 0, with what is needed to read its signals.
 pub struct Launched {
     pub instance: Instance,
@@ -78,8 +92,12 @@ struct LaidOut<'m> {
 }
 
 impl Launch<'_> {
-    /// Lowers the model, compiles it, and runs the blocks of tick 0. There are no `points`, or one for each run.
-    pub fn start(&self, points: &[StartingPoint]) -> Result<Launched> {
+    /// Lowers the model, and hands that to `then`. There are no `points`, or one for each run.
+    pub fn lower_for<T>(
+        &self,
+        points: &[StartingPoint],
+        then: impl FnOnce(Lowered) -> Result<T>,
+    ) -> Result<T> {
         let Launch { model, settings, timing, .. } = *self;
         model.check_blocks(settings)?;
 
@@ -104,8 +122,35 @@ impl Launch<'_> {
         plant.count_work_if_read(model, &planner.stages)?;
         let filter_starts = std::mem::take(&mut planner.filter_starts);
         let (program, members) = self.lower(planner, &plant, event_memory)?;
+        then(Lowered {
+            program,
+            members,
+            slots: &slots,
+            plant,
+            filter_starts,
+            logs_fingerprint,
+            notes,
+            row_failure,
+        })
+    }
 
-        // Compile it, and run the blocks of tick 0.
+    /// Lowers the model, compiles it, and runs the blocks of tick 0.
+    pub fn start(&self, points: &[StartingPoint]) -> Result<Launched> {
+        self.lower_for(points, |lowered| self.compile(lowered))
+    }
+
+    fn compile(&self, lowered: Lowered) -> Result<Launched> {
+        let Launch { model, settings, .. } = *self;
+        let Lowered {
+            program,
+            members,
+            slots,
+            plant,
+            filter_starts,
+            logs_fingerprint,
+            notes,
+            row_failure,
+        } = lowered;
         let options = Options {
             backend: settings.chosen_backend()?,
             stops_at_failure: !self.is_batch,
@@ -118,12 +163,13 @@ impl Launch<'_> {
             PlantStart::Equations(starts) => (starts, None, None),
             PlantStart::Particles { world, labels } => (Vec::new(), Some(*world), Some(labels)),
         };
-        let instance = Instance::new(program, &slots, members, world, options).map_err(
-            |error| match error {
-                StartError::Method(why) => model.refuse_method(settings, why),
-                StartError::Other(error) => error,
-            },
-        )?;
+        let instance =
+            Instance::new(program, slots, members, world, options).map_err(
+                |error| match error {
+                    StartError::Method(why) => model.refuse_method(settings, why),
+                    StartError::Other(error) => error,
+                },
+            )?;
         filter_starts.iter().try_for_each(|filter| self.check_filter_start(filter, &instance))?;
         Ok(Launched { instance, starts, labels, logs_fingerprint, notes, row_failure })
     }

@@ -199,6 +199,14 @@ impl Parameters {
         self.declared.iter().map(String::as_str).filter(|name| !self.names.is_read(name))
     }
 
+    /// The numbers of those whose values follow from no other.
+    pub fn independent(&self) -> impl Iterator<Item = usize> {
+        (0..self.values.len()).filter(|&index| match &self.values[index].amount {
+            Amount::Number(_) => true,
+            Amount::Formula(formula, _) => formula.needs().is_empty(),
+        })
+    }
+
     /// Whether these replacements may change a range, an index or a shape, and so the equations.
     pub fn is_resized_by(&self, source: &Source, replacements: &[(String, Scalar)]) -> bool {
         // With no size and no array, only a list can change a shape.

@@ -12,6 +12,7 @@ mod contacts;
 mod delays;
 mod events;
 mod everyday_logs;
+mod exports;
 mod filters;
 mod fits;
 mod fluids;

@@ -187,7 +187,7 @@ impl BlockKind for Kalman {
             sources: sources.clone(),
             recording: Box::new(|builder, estimate| self.formulas(builder, estimate)),
         });
-        let may_record = planner.settings.path != Path::Scalar;
+        let may_record = planner.settings.path != Path::Scalar || planner.settings.is_exported;
         planner.filters.push(self.equations(&seen).lower(
             block.at.name(),
             cells,
