@@ -12,7 +12,7 @@ use toml_edit::{Array, Value};
 use crate::file::Edit;
 use crate::model::Model;
 use crate::output::{ResultFiles, Writable, model_text};
-use crate::report::title_of;
+use crate::report::{note_sentence, title_of};
 use crate::settings::Settings;
 use crate::steady::{SearchScope, Trimmer};
 
@@ -202,7 +202,7 @@ impl Writable for SteadyState {
     }
 
     fn report(&self) -> Report {
-        let notes = self.notes.iter().map(|note| format!("Note: {note}."));
+        let notes = self.notes.iter().map(note_sentence);
         Report {
             title: title_of(&self.model),
             subtitle: "Trim".to_owned(),

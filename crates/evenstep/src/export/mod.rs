@@ -49,7 +49,9 @@ impl Model {
 
         let mut exporter = Exporter::new(&model, settings, stem)?;
         let fixed_parameters = exporter.fix_built_in_parameters()?;
-        let reference = reference::record(&model, settings)?;
+        let simulation = model.start(settings)?;
+        let notes = simulation.notes().to_vec();
+        let reference = reference::record(simulation)?;
         let (code, test) =
             exporter.print(|subject| Ok((subject.code()?, subject.test_program(&reference))))?;
         for (file, text) in files.iter().zip([&code.source, &code.header, &test]) {
@@ -60,7 +62,7 @@ impl Model {
             bytes: code.bytes,
             tested_steps: reference.legs.last().map_or(0, |leg| leg.end),
             fixed_parameters,
-            notes: model.start(settings)?.notes().to_vec(),
+            notes,
         })
     }
 }

@@ -5,8 +5,6 @@ use evenstep_core::internal::Random;
 use evenstep_diagnostics::Result;
 use evenstep_export::{Checksum, Leg, Reference};
 
-use crate::model::Model;
-use crate::settings::Settings;
 use crate::simulation::Simulation;
 
 /// For a model with no end, and for any model.
@@ -18,8 +16,11 @@ const MAX_LEGS: u64 = 32;
 const STRAY: f64 = 0.1;
 
 /// The inputs vary, so that the test covers what reads them, unless the model fails with such values.
-pub fn record(model: &Model, settings: &Settings) -> Result<Reference> {
-    let recorded = run(model.start(settings)?, STRAY).or_else(|_| run(model.start(settings)?, 0.0));
+/// The `simulation` is at tick 0.
+pub fn record(simulation: Simulation) -> Result<Reference> {
+    let model = simulation.model.clone();
+    let settings = simulation.settings.clone();
+    let recorded = run(simulation, STRAY).or_else(|_| run(model.start(&settings)?, 0.0));
     recorded.map_err(|error| error.within("in the run that the test would repeat"))
 }
 

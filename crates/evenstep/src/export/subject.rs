@@ -126,10 +126,7 @@ impl<'a> Exporter<'a> {
         let steady = Trimmer::of(contents, settings, timing)
             .map(|it| it.find(&parameters, SearchScope::Near))
             .transpose()?;
-        steady
-            .iter()
-            .flat_map(|point| &point.parameters)
-            .for_each(|&(free, value)| parameters.set(free, value));
+        steady.iter().for_each(|point| point.set_free(&mut parameters));
         let runs = [parameters.of_run(&contents.source, settings.own_step(timing.dt)?)?];
         let launch = Launch { model: contents, settings, timing, runs: &runs, is_batch: false };
         let start = steady.map(|point| point.start);

@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use super::problem::Problem;
 use crate::model::Model;
 use crate::output::{Writable, model_text};
-use crate::report::title_of;
+use crate::report::{note_sentence, title_of};
 use crate::settings::Settings;
 
 /// The most unknowns whose correlations are on the page.
@@ -241,7 +241,7 @@ impl Writable for Fitted {
             FitVerdict::NoEffect | FitVerdict::NotConverged => Tone::Bad,
             _ => Tone::Doubtful,
         };
-        let notes = self.notes.iter().map(|note| format!("Note: {note}."));
+        let notes = self.notes.iter().map(note_sentence);
         Report {
             title: title_of(&self.model),
             subtitle: "Fit".to_owned(),

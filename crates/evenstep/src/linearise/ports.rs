@@ -35,6 +35,12 @@ pub struct Ports {
     pub is_open: bool,
 }
 
+/// The plant's states, without those that only events change.
+pub fn moving_states(model: &Contents) -> Vec<usize> {
+    let system = model.system();
+    (0..system.layout().states).filter(|&state| !system.is_discrete(system.place(state))).collect()
+}
+
 impl Ports {
     pub fn find(model: &Contents, request: &Request) -> Result<Ports> {
         let mut ports = Ports { is_open: request.open.is_some(), ..Ports::default() };
@@ -62,9 +68,7 @@ impl Ports {
             ports.outputs.extend(model.signals_named(name)?);
         }
         if request.outputs.is_empty() {
-            let system = model.system();
-            let moves = |&state: &usize| !system.is_discrete(system.place(state));
-            ports.outputs.extend((0..system.layout().states).filter(moves));
+            ports.outputs.extend(moving_states(model));
         }
         if ports.inputs.len().max(ports.outputs.len()) > MAX_STATES {
             let message =

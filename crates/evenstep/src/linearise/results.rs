@@ -13,6 +13,7 @@ use super::ports::Ports;
 use super::state_space::{Pole, StateSpace};
 use crate::linear_algebra::{Complex, Matrix, modulus};
 use crate::output::Writable;
+use crate::report::note_sentence;
 
 /// The most rows and columns of a matrix that is printed, and that is on the page.
 const LARGEST_PRINTED: usize = 8;
@@ -246,7 +247,7 @@ impl Writable for Linearisation {
             true => (Tone::Good, "stable".to_owned()),
             false => (Tone::Bad, "unstable".to_owned()),
         };
-        let notes = self.notes.iter().map(|note| format!("Note: {note}."));
+        let notes = self.notes.iter().map(note_sentence);
         Report {
             title: self.title.clone(),
             subtitle: if self.margins.is_some() { "Loop margins" } else { "Linear model" }

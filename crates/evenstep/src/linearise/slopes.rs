@@ -9,7 +9,7 @@ use evenstep_diagnostics::{Error, Result, rounded};
 use evenstep_tape::{Branches, Evaluation, Expansion};
 
 use super::hybrid::{Terms, reached};
-use super::ports::Ports;
+use super::ports::{Ports, moving_states};
 use crate::model::Contents;
 use crate::model_function::ModelFunction;
 
@@ -56,10 +56,8 @@ struct Sides<'a> {
 impl<'a> Slopes<'a> {
     pub fn new(model: &'a Contents, function: &'a ModelFunction, ports: &'a Ports) -> Result<Self> {
         let parts = &function.parts;
-        let system = model.system();
         let evaluation = function.differentiable.evaluate(&function.point, Branches::AsTheyAre);
-        let moves = |&state: &usize| !system.is_discrete(system.place(state));
-        let states = Vec::from_iter((0..parts.rates.len()).filter(moves));
+        let states = moving_states(model);
         let inputs = ports.variables(function);
         let outputs: Vec<usize> = match ports.is_open {
             true => vec![parts.cuts[0].own],

@@ -28,3 +28,8 @@ pub fn title_of(model: &Model) -> String {
         None => name.into_owned(),
     }
 }
+
+/// A note, as a sentence of a page.
+pub fn note_sentence(note: impl std::fmt::Display) -> String {
+    format!("Note: {note}.")
+}

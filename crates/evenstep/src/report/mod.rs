@@ -9,7 +9,7 @@ mod plot_charts;
 mod run_charts;
 
 pub use animation::{Animation, Pose};
-pub use file::{title_of, write};
+pub use file::{note_sentence, title_of, write};
 #[cfg(feature = "live")]
 pub use film::drawing_json;
 pub use run_charts::RunCharts;

@@ -7,7 +7,7 @@ use evenstep_report::{Report, Table, Tone};
 
 use super::results::Summary;
 use crate::output::is_report;
-use crate::report::{self, RunCharts};
+use crate::report::{self, RunCharts, note_sentence};
 use crate::simulation::{Rows, Simulation};
 
 const MAX_VALUES: usize = 60;
@@ -39,7 +39,7 @@ impl Reports {
         let charted = self.charts.into_report();
         let (verdict, mut sentences) = outcome(simulation, summary, failure);
         let notes = simulation.notes().iter().chain(&summary.warnings);
-        sentences.extend(notes.map(|note| format!("Note: {note}.")).chain(charted.sentences));
+        sentences.extend(notes.map(note_sentence).chain(charted.sentences));
         let report = Report {
             subtitle: format!(
                 "A run with {} at a step of {}",

@@ -113,7 +113,7 @@ impl Simulation {
         if let Some(trimmer) = Trimmer::of(contents, settings, &timing) {
             let point =
                 steady_point.map_or_else(|| trimmer.find(&parameters, SearchScope::Near), Ok)?;
-            point.parameters.iter().for_each(|&(free, value)| parameters.set(free, value));
+            point.set_free(&mut parameters);
             steady_point = Some(point);
         }
         let parameters = parameters.of_run(&contents.source, settings.own_step(timing.dt)?)?;

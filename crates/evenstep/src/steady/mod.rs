@@ -38,6 +38,13 @@ pub struct SteadyPoint {
     pub other: Option<String>,
 }
 
+impl SteadyPoint {
+    /// Gives the free ones among the `parameters` their values here.
+    pub fn set_free(&self, parameters: &mut Parameters) {
+        self.parameters.iter().for_each(|&(free, value)| parameters.set(free, value));
+    }
+}
+
 /// A model's trim, for runs with some settings.
 #[derive(Clone, Copy)]
 pub struct Trimmer<'a> {

@@ -7,6 +7,7 @@ use evenstep_report::{Report, Table, Tone};
 use serde_json::{Map, Value, json};
 
 use crate::output::Writable;
+use crate::report::note_sentence;
 use crate::requirement::Requirement;
 
 const SHORTEN_THE_STEP: &str = "The step's own error could change what is doubtful. \
@@ -222,7 +223,7 @@ impl Writable for TestResults {
             Outcome::Doubtful => Tone::Doubtful,
             Outcome::Fails => Tone::Bad,
         };
-        let notes = shown.notes().into_iter().map(|note| format!("Note: {note}."));
+        let notes = shown.notes().into_iter().map(note_sentence);
         Report {
             title: "Test".to_owned(),
             subtitle: format!("Requirements in {}", counted(self.cases.len(), "case")),

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::live::log::Header;
 use crate::output::{check_table_format, claim_all, is_report, is_text};
-use crate::report::{self, RunCharts};
+use crate::report::{self, RunCharts, note_sentence};
 use crate::simulation::{Energy, Rows};
 
 pub struct RowWriters<'a> {
@@ -111,7 +111,7 @@ impl<'a> RowWriters<'a> {
     /// The reports show the `notes`. One output that fails does not stop the others.
     pub fn finish(mut self, notes: &[&str]) -> Result<()> {
         let charted = self.charts.into_report();
-        let notes = notes.iter().map(|note| format!("Note: {note}."));
+        let notes = notes.iter().map(note_sentence);
         let report = Report {
             subtitle: "The rows that a live run logged".to_owned(),
             verdict: Some((Tone::Doubtful, "logged".to_owned())),

@@ -15,7 +15,7 @@ pub use sample::MemberSample;
 use super::members::assignments;
 use super::plan::Plan;
 use super::summary::SweepSummary;
-use crate::report::title_of;
+use crate::report::{note_sentence, title_of};
 
 pub fn report(plan: &Plan, summary: &SweepSummary, sample: &MemberSample) -> Report {
     // Say how it ended, and what the charts leave out.
@@ -50,7 +50,7 @@ pub fn report(plan: &Plan, summary: &SweepSummary, sample: &MemberSample) -> Rep
         let results = counted(left_out, "more result");
         sentences.push(format!("The charts leave out {results}; `record` chooses the signals."));
     }
-    sentences.extend(summary.notes.iter().map(|note| format!("Note: {note}.")));
+    sentences.extend(summary.notes.iter().map(note_sentence));
 
     // List the settings.
     let facts = [
