@@ -15,6 +15,7 @@ from ._errors import (
     UnknownNameError,
     WriteError,
 )
+from ._export import Exported
 from ._findings import Assessment, Comparison, TestResults
 from ._model import Model, from_dict, load, loads
 from ._native import VERSION as __version__
@@ -26,6 +27,7 @@ __all__ = [
     "Comparison",
     "ConvergenceError",
     "Error",
+    "Exported",
     "Figure",
     "Fitted",
     "InputError",

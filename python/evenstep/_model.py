@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from . import _native, _progress
 from ._design import Fitted, Linearisation, SteadyState, linearisation
 from ._errors import refusal, tell
+from ._export import Exported, offer_zig
 from ._findings import Assessment, Comparison, TestResults
 from ._results import Result, Table
 from ._settings import (
@@ -241,6 +242,31 @@ class Model:
         # A script that reads only the values must still hear of a fit that ended badly.
         tell(notes if fitted else [*notes, f"{fitted.verdict}: {' '.join(fitted.remarks)}"])
         return fitted
+
+    def export(
+        self,
+        path: Path,
+        *,
+        blocks: Names = None,
+        float32: bool = False,
+        fmi: Literal[2, 3] | None = None,
+        platforms: Names = None,
+        **settings: Unpack[Settings],
+    ) -> Exported:
+        """Writes `NAME.fmu`; or `NAME.c`, with its header and its test. Both have a run's bits."""
+        if fmi not in (None, 2, 3):
+            raise refusal(f"FMI {fmi!r} cannot be exported", "choose 2 or 3")
+        request = {
+            "path": path,
+            "blocks": names(blocks),
+            "float32": bool(float32),
+            "fmi": fmi,
+            "platforms": names(platforms),
+        }
+        offer_zig()
+        fields, text, notes = self._native.export(options(settings), request)
+        tell(notes)
+        return Exported(**json.loads(fields), text=text)
 
     def compare(
         self,

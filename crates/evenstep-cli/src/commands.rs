@@ -45,7 +45,7 @@ pub enum Command {
     Linearise(Box<LineariseOptions>),
     /// Find the parameters that fit a log, or that minimise any other metric
     Fit(Box<FitOptions>),
-    /// Write a model as C that needs no library, and has the same bits
+    /// Write a model as C that needs no library, or as an FMU, with the same bits
     Export(Box<ExportOptions>),
     /// Judge a model's requirements in each of its scenarios, allowing for the step's error
     Test(Box<TestOptions>),

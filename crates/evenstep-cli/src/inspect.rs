@@ -10,7 +10,7 @@ use crate::terminal::print;
 
 #[derive(Args)]
 pub struct InspectOptions {
-    /// A log or another table (.csv, .csv.gz, .xlsx, .parquet, .json), or an .xyz or .obj file
+    /// A log or another table (.csv, .csv.gz, .xlsx, .parquet, .json), or an .xyz, .obj or .fmu file
     #[arg(value_hint = ValueHint::FilePath)]
     file: PathBuf,
     /// The file's encoding, such as windows-1252 or gbk [default: UTF-8]

@@ -24,6 +24,9 @@ pub struct ReplayOptions {
     /// Print the summary as one JSON object
     #[arg(long)]
     json: bool,
+    /// Run the FMUs that the log holds. They are native code, so trust the log first
+    #[arg(long)]
+    run_fmus: bool,
     #[command(flatten)]
     overrides: Overrides,
 }
@@ -36,7 +39,10 @@ pub fn replay(options: &ReplayOptions) -> Result<(), Failure> {
         return Err(Failure::input("a replay keeps the scenario and the trim of its log", help));
     }
     let mut monitor = ProgressMonitor::new(began);
-    let settings = options.overrides.settings()?;
+    let mut settings = options.overrides.settings()?;
+    if options.run_fmus {
+        settings = settings.run_logged_fmus();
+    }
     let opened = Replay::open(&options.log, &settings);
     let setup_seconds = began.elapsed().as_secs_f64();
 

@@ -14,6 +14,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod call;
 mod elementary;
 mod extremes;
 mod fma;
@@ -34,6 +35,7 @@ pub use time::{Time, TimeError};
 /// What the other Evenstep crates build on. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::call::Call;
     pub use crate::elementary::{
         Function, SlowPath, TWO_OVER_PI, cos, exp, exp2, exp10, log, log1p, log2, remainder, sin,
     };

@@ -44,9 +44,14 @@ impl Random {
 impl<R: Real> Random<R> {
     /// As [`Random::new`], where `seed` and `sample` are whole numbers below 2⁵².
     pub fn counted(seed: R, stream: u64, sample: R) -> Random<R> {
+        Random::counted_in(seed, word(seed, stream), sample)
+    }
+
+    /// Likewise, where the `stream` is a word.
+    pub(crate) fn counted_in(seed: R, stream: R, sample: R) -> Random<R> {
         let offset = seed.constant(INTEGER_OFFSET);
         let whole = |number: R| (number + offset).bit_xor(offset);
-        Random::from_words([whole(seed), word(seed, stream), whole(sample)])
+        Random::from_words([whole(seed), stream, whole(sample)])
     }
 
     fn from_words(words: [R; 3]) -> Random<R> {

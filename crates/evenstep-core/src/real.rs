@@ -8,6 +8,7 @@
 use std::ops::{Add, Div, Mul, Neg, Sub};
 use std::sync::Arc;
 
+use crate::call::Call;
 use crate::elementary::SlowPath;
 use crate::fma::{self, Fma};
 
@@ -86,6 +87,12 @@ pub trait Real:
     fn load_from(self, table: &Arc<[f64]>, offset: u32) -> Self;
     /// The cells when a loop over `body` has ended.
     fn repeat(body: &impl LoopBody, cells: Vec<Self>) -> Vec<Self>;
+
+    /// The value of a function, which a circuit may record as one operation.
+    #[inline(always)]
+    fn call(function: Call, arguments: [Self; 3]) -> Self {
+        function.written_out(arguments)
+    }
 
     /// The same value, with a hint that it seldom changes from one evaluation to the next.
     #[inline(always)]

@@ -33,6 +33,8 @@ pub enum ErrorKind {
     NotReproduced,
     /// A controller in lockstep did not reply in time.
     NoReply,
+    /// An FMU that runs as a block reported an error.
+    FmuFailed,
 }
 
 /// A failure. It displays as the message, the line of the model that it concerns, and the remedy.

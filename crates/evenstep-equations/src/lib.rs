@@ -40,7 +40,7 @@ pub use evaluators::{
 pub use expressions::{Expressions, Scope, Value};
 pub use flatten::{Role, declared_shapes, delays_in, shape_of};
 pub use formula::Formula;
-pub use graph::{ConstantPart, LinearPart};
+pub use graph::{ConstantPart, LinearPart, MAX_SOLVE_PASSES, SOLVE_ROUNDING};
 pub use input_signals::{InputSignals, Segment};
 pub use inputs::{Externals, Input, NO_EXTERNALS, WithNoise};
 pub use lookup::{Extrapolation, Interpolation, LookupTable, MAX_AXES};

@@ -4,7 +4,7 @@ use evenstep_equations::{Barrier, EVENT_MEMORY, EventRule, Gate, Hold};
 use evenstep_runtime::MAX_FIRINGS;
 use evenstep_runtime::plant::EventRoutines;
 
-use crate::tapes::Printer;
+use crate::printer::Printer;
 use crate::text::{braces, constants, fields, list, most, number, structs};
 
 const LOOPS: [&str; 6] = [

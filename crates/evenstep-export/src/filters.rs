@@ -1,119 +1,166 @@
 //! The C for Kalman filters, and the table that describes each.
 
 use evenstep_diagnostics::{Error, Result};
-use evenstep_runtime::filter::{FilterSettings, FilterSpec, Source, Tap};
-use evenstep_runtime::timeline::{stamp_of, tick_before};
+use evenstep_runtime::Task;
+use evenstep_runtime::filter::{FilterSpec, Source};
+use evenstep_runtime::inputs::Arrival;
+use evenstep_runtime::timeline::{stamp_of, tick_from};
 
 use crate::Subject;
-use crate::tapes::Printer;
-use crate::text::{braces, constants, fields, list, most, number, structs};
+use crate::inputs::{Feeding, STAMP_KEYS, delay_in_ticks};
+use crate::operations::{of_code, of_tape};
+use crate::printer::Printer;
+use crate::text::{braces, constants, fields, list, most, number, stamp, structs};
 
-/// How many numbers come before the rest in a row of the inbox, and in one of the events.
-const INBOX_HEAD: usize = 2;
-const EVENT_HEAD: usize = 5;
-/// The most numbers that all the filters remember. C indexes them with an `int`.
-const MAX_MEMORY: usize = 1 << 24;
+/// How many values of an event come before its signals.
+const EVENT_HEAD: usize = 2;
 
-/// Prints the table `FILTERS`, if there are any. Returns how many numbers they remember.
-pub fn print(printer: &mut Printer, subject: &Subject) -> Result<usize> {
+/// Prints a table for each filter that the schedule calls. Returns the most operations that they take in a tick.
+pub fn print(printer: &mut Printer, subject: &Subject, feedings: &[Feeding]) -> Result<u64> {
     let specs = &subject.program.filters;
-    if specs.is_empty() {
+    let filters =
+        Vec::from_iter((0..specs.len()).filter(|&it| subject.is_scheduled(Task::FilterUpdate(it))));
+    if filters.is_empty() {
         return Ok(0);
     }
-    let frames = specs.iter().map(|spec| spec.tapes.cells.max(spec.frame.after().end));
+    let frames = filters.iter().map(|&it| specs[it].tapes.cells.max(specs[it].frame.after().end));
     printer.text += &constants([("MOST_FILTER_NUMBERS", most(frames))]);
     printer.text += concat!("\n", include_str!("c/filter.c"), "\n");
-    let mut memory = 0;
-    let mut tables = Vec::new();
-    for (number, (spec, settings)) in specs.iter().zip(&subject.member.filters).enumerate() {
-        tables.push(describe(printer, number, spec, settings, &mut memory)?);
-    }
-    printer.text += &structs("filter", "FILTERS", tables.into_iter());
-    Ok(memory)
+    printer.name_elements("argument", []);
+    printer.name_elements("cell", []);
+    filters.into_iter().map(|filter| describe(printer, subject, filter, feedings)).sum()
 }
 
-/// The statement that queues a sensor's sample, unless those are all too old to count.
+/// The statement that queues a sensor's sample.
 pub fn collection(subject: &Subject, filter: usize, source: usize) -> Option<String> {
     let Source::Sensor(tap) = &subject.program.filters[filter].sources[source] else { return None };
-    (stamp_of(tap.delay) <= subject.member.filters[filter].max_sample_age).then(|| {
-        format!(
-            "if (cell[{}] > 0.0) collect(&FILTERS[{filter}], state->filters, {source}, tick - {}, cell + {}, {});",
-            tap.arrived,
-            tap.delay,
-            tap.outputs.start,
-            tap.outputs.len(),
-        )
-    })
+    Some(format!(
+        "if (run->cells[{}] > 0.0) collect(&FILTER_{filter}, run, {source}, stamp_at(run->tick - {}), run->cells + {}, {});",
+        tap.arrived,
+        tap.delay,
+        tap.outputs.start,
+        tap.outputs.len(),
+    ))
 }
 
-fn taps_of(spec: &FilterSpec) -> Result<Vec<&Tap>> {
-    let taps = spec.sources.iter().map(|source| match source {
-        Source::Sensor(tap) => Ok(tap),
-        Source::Input { .. } => Err(Error::input(
-            format!("the filter `{}` measures an input, and cannot be exported", spec.name),
-            "let it measure a sensor whose signal is that input",
-        )),
-    });
-    taps.collect()
+/// When one source's samples come.
+enum Traffic<'a> {
+    Regular { period: u64, delay: u64 },
+    Logged(&'a [Arrival]),
 }
 
-/// Prints a filter's functions, takes its `memory`, and returns what initialises its struct.
+impl Traffic<'_> {
+    /// The most ticks from a sample's stamp to its arrival.
+    fn lateness(&self) -> u64 {
+        match self {
+            Traffic::Regular { delay, .. } => *delay,
+            Traffic::Logged(samples) => {
+                samples.iter().map(|it| tick_from(stamp_of(it.tick) - it.stamp)).max().unwrap_or(0)
+            }
+        }
+    }
+
+    /// The most samples that can be held at once, if each is dropped so many `ticks` after it could first be fused.
+    fn most_in(&self, ticks: u64) -> usize {
+        match self {
+            Traffic::Regular { period, .. } => (ticks / period) as usize + 2,
+            Traffic::Logged(samples) => {
+                // A sample may come before its stamp, and then waits for that.
+                let early = samples.iter().map(|it| tick_from(it.stamp).saturating_sub(it.tick));
+                let ticks = ticks + early.max().unwrap_or(0) + 1;
+                let from = |(first, sample): (usize, &Arrival)| {
+                    samples[first..].partition_point(|other| other.tick <= sample.tick + ticks)
+                };
+                samples.iter().enumerate().map(from).max().unwrap_or(0)
+            }
+        }
+    }
+}
+
+/// How many rows a filter's rings need.
+struct Room {
+    /// In ticks, for the samples that it takes.
+    lateness: u64,
+    inbox: usize,
+    calls: usize,
+    events: usize,
+}
+
+impl Room {
+    fn of(subject: &Subject, filter: usize, feedings: &[Feeding]) -> Room {
+        let spec = &subject.program.filters[filter];
+        let settings = &subject.member.filters[filter];
+        let traffic = Vec::from_iter(spec.sources.iter().map(|source| match source {
+            Source::Sensor(tap) => {
+                Traffic::Regular { period: tap.cadence.period, delay: tap.delay }
+            }
+            Source::Input { number, .. } => match &feedings[*number] {
+                Feeding::Logged(playback) => Traffic::Logged(&playback.samples),
+                _ => Traffic::Regular {
+                    period: 1,
+                    delay: delay_in_ticks(&subject.member.inputs[*number]),
+                },
+            },
+        }));
+        let lateness = traffic.iter().map(Traffic::lateness).max().unwrap_or(0);
+        let lateness = lateness.min(tick_from(settings.max_sample_age));
+        // Its oldest event is from the last call before the oldest sample that could still come. A call then
+        // adds a period's events before it forgets any.
+        let window = lateness + 2 * settings.period;
+        let calls = (window / settings.period) as usize + 2;
+        let samples = spec.measurements.iter().map(|it| traffic[it.source].most_in(window));
+        Room {
+            lateness,
+            inbox: traffic.iter().map(|it| it.most_in(settings.period)).sum::<usize>().max(1),
+            calls,
+            events: calls + samples.sum::<usize>(),
+        }
+    }
+}
+
+/// At worst, a late sample has every event taken again.
+fn operations(spec: &FilterSpec, room: &Room) -> u64 {
+    let jobs = Vec::from_iter(spec.tapes.bodies.iter().map(of_tape));
+    let correction = jobs[1..].iter().max().unwrap_or(&0);
+    let readings: u64 = spec.measurements.iter().map(|it| of_code(&it.reading)).sum();
+    let of_events =
+        room.calls as u64 * jobs[0] + (room.events - room.calls) as u64 * (jobs[0] + correction);
+    of_events + room.inbox as u64 * readings + of_code(&spec.shown) + spec.frame.states as u64
+}
+
+/// Prints a filter's functions and its table, and returns the most operations of a call.
 fn describe(
     printer: &mut Printer,
+    subject: &Subject,
     filter: usize,
-    spec: &FilterSpec,
-    settings: &FilterSettings,
-    memory: &mut usize,
-) -> Result<String> {
-    let too_large = || {
-        let message = format!("the filter `{}` is too large to be exported", spec.name);
-        Error::input(message, "give it fewer states, or sensors with shorter delays")
-    };
+    feedings: &[Feeding],
+) -> Result<u64> {
+    let spec = &subject.program.filters[filter];
+    let settings = &subject.member.filters[filter];
     if spec.unrecorded.is_some() {
-        return Err(too_large());
+        let message = format!("the filter `{}` is too large to be exported", spec.name);
+        return Err(Error::input(message, "give it fewer states, or split it"));
     }
-    let taps = taps_of(spec)?;
     let frame = spec.frame;
     let name = |what: &str| format!("{what}_{filter}");
 
-    // Its oldest event is from the last call before the oldest sample that could still come. A call then
-    // adds a period's events before it forgets any.
-    let lateness = tick_before(settings.max_lateness.min(settings.max_sample_age));
-    let window = lateness + 2 * settings.period;
-    let times_in = |ticks: u64, period: u64| (ticks / period) as usize + 2;
-    let calls = times_in(window, settings.period);
-    let samples =
-        spec.measurements.iter().map(|it| times_in(window, taps[it.source].cadence.period));
-    let waiting = taps.iter().map(|tap| times_in(settings.period, tap.cadence.period));
-    let widest = taps.iter().map(|tap| tap.outputs.len()).max().unwrap_or(0);
-    let initial_state = *memory;
-    *memory += frame.states;
-    let mut ring = |capacity: usize, width: usize| {
-        let offset = *memory;
-        *memory += 2 + capacity * width;
-        braces([offset, capacity, width].map(|it| it.to_string()))
-    };
-    let inbox = ring(waiting.sum::<usize>().max(1), INBOX_HEAD + widest);
-    let seen = ring(calls, 1 + spec.cells.seen.len());
-    let driving = ring(calls, 1 + spec.cells.driving.len());
-    let events =
-        ring(calls + samples.sum::<usize>(), EVENT_HEAD + frame.signals + frame.before().len());
-    if *memory > MAX_MEMORY {
-        return Err(too_large());
-    }
+    let room = Room::of(subject, filter, feedings);
+    let widest = spec.sources.iter().map(Source::signals).max().unwrap_or(0);
+    let initial_state = printer.allocate(frame.states);
+    let inbox = printer.ring(room.inbox, STAMP_KEYS + 1, widest);
+    let seen = printer.ring(room.calls, STAMP_KEYS, spec.cells.seen.len());
+    let driving = printer.ring(room.calls, STAMP_KEYS, spec.cells.driving.len());
+    let events = printer.ring(
+        room.events,
+        STAMP_KEYS + 2,
+        EVENT_HEAD + frame.signals + frame.before().len(),
+    );
 
     // Its jobs: the prediction, and then each measurement's correction.
     let first_fixed = printer.add_set_up(&spec.tapes.setup);
     let job = |printer: &mut Printer, body: usize, remark: &str, name: String| {
-        let statements =
-            printer.pass(&spec.tapes.bodies[body], spec.tapes.cells, first_fixed, &|cell| {
-                format!("cell[{cell}]")
-            });
-        printer.define_kernel(
-            &format!("{remark} of the filter {}.", spec.name),
-            &name,
-            &statements,
-        );
+        let remark = format!("{remark} of the filter {}.", spec.name);
+        printer.kernel(&remark, &name, &spec.tapes.bodies[body], spec.tapes.cells, first_fixed);
         name
     };
     let mut measurements = Vec::new();
@@ -141,14 +188,15 @@ fn describe(
     let first_estimate = settings.first_estimate.as_ref().map(|values| {
         format!("(const double[]){}", braces(values.iter().map(|&value| format!("{value:?}"))))
     });
-    Ok(fields([
+    let table = fields([
         ("states", frame.states.to_string()),
         ("signals", frame.signals.to_string()),
         ("length", frame.before().len().to_string()),
         ("outputs", spec.cells.outputs.start.to_string()),
         ("seen_cells", spec.cells.seen.start.to_string()),
         ("driving_cells", spec.cells.driving.start.to_string()),
-        ("lateness", lateness.to_string()),
+        ("lateness", room.lateness.to_string()),
+        ("max_age", stamp(settings.max_sample_age)),
         ("initial_state", initial_state.to_string()),
         ("inbox", inbox),
         ("seen", seen),
@@ -168,5 +216,7 @@ fn describe(
         ("predict", job(printer, 0, "A prediction", name("predict"))),
         ("measurement_count", spec.measurements.len().to_string()),
         ("measurements", if has_measurements { name("MEASUREMENTS") } else { "0".to_owned() }),
-    ]))
+    ]);
+    printer.text += &format!("static const struct filter FILTER_{filter} = {table};\n\n");
+    Ok(operations(spec, &room))
 }

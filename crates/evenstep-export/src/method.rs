@@ -10,6 +10,9 @@ use crate::text::{constants, doubles, fields, list, most, number};
 /// The matrix is on the stack.
 const MAX_MATRIX_ENTRIES: usize = 50_000;
 
+/// The most in one try, as `c/stages.c` has it.
+const NEWTON_ITERATIONS: u64 = 12;
+
 const IMPLICIT: [&str; 6] = [
     include_str!("c/stages.c"),
     include_str!("c/small_newton.c"),
@@ -80,6 +83,26 @@ pub fn print(method: Method, solves: &[&Solve]) -> String {
         .concat(),
         Scheme::Splitting(table) => splitting(table.kicks, table.drifts, false),
         Scheme::ImplicitKick | Scheme::Implicit(_) => splitting(&[1.0, 0.0], &[1.0], true),
+    }
+}
+
+/// Of one step of so many `states`, whose `rates` take so many to evaluate.
+pub fn operations(method: Method, states: usize, rates: u64, solve: Option<&Solve>) -> u64 {
+    let states = states as u64;
+    // Moving a state along its rate is a product and a multiply-add. A stage's time takes a few more.
+    let of_stage = rates + 3 * states + 4;
+    match (solve, method.scheme()) {
+        (Some(Solve { shape, jacobian, .. }), _) => {
+            let stages = shape.table.nodes.len() as u64;
+            let unknowns = stages * shape.places.len() as u64;
+            let band = (2 * shape.reach as u64 + 1).min(unknowns);
+            let matrix =
+                stages * stages * 2 * jacobian.pattern.len() as u64 + unknowns * band * (band + 4);
+            NEWTON_ITERATIONS * (stages * rates + matrix + unknowns * (6 * stages + 12))
+        }
+        (None, Scheme::Explicit(table)) => table.nodes.len() as u64 * of_stage,
+        (None, Scheme::Splitting(table)) => table.kicks.len() as u64 * (of_stage + states),
+        (None, Scheme::ImplicitKick | Scheme::Implicit(_)) => of_stage,
     }
 }
 

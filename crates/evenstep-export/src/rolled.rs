@@ -3,7 +3,7 @@
 use evenstep_tape::Place;
 use evenstep_tape::rolled::{Address, Area, Rolled, Rows, Stage};
 
-use crate::tapes::Printer;
+use crate::printer::Printer;
 use crate::text::{braces, indented};
 
 /// Where the areas start. The arguments are first.

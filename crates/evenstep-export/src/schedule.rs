@@ -2,83 +2,126 @@
 
 use std::collections::HashSet;
 
+use evenstep_core::internal::gcd;
 use evenstep_diagnostics::listed;
+use evenstep_runtime::filter::Source;
 use evenstep_runtime::metrics::Tally;
 use evenstep_runtime::{Cadence, DelaySpec, Entry, Task};
-use evenstep_tape::{Instruction, Op, Place};
+use evenstep_tape::{FunctionCode, Instruction, Op, Place, Tape};
 
-use crate::tapes::Printer;
-use crate::text::{commented, indented};
+use crate::inputs::{self, Feeding, is_sampled};
+use crate::operations::of_tape;
+use crate::printer::Printer;
+use crate::text::indented;
 use crate::{Subject, filters};
 
 /// The most signals that a comment names.
 const MOST_NAMED: usize = 6;
 
-/// How many numbers a sensor's delay holds.
-pub fn ring_length(spec: &DelaySpec) -> usize {
-    spec.length() as usize * spec.arrived.len()
+impl Subject<'_> {
+    /// The ticks that one call of the step function takes. Blocks alone skip those at which none is due.
+    pub fn stride(&self) -> u64 {
+        let has_work = |entry: &&Entry| match entry.task {
+            Task::Input(input) => {
+                self.member.inputs[input].log.is_some() || is_sampled(&self.member.inputs[input])
+            }
+            _ => true,
+        };
+        let entries = self.program.schedule.iter().filter(has_work);
+        let ticks = entries.flat_map(|entry| [entry.cadence.period, entry.cadence.phase]);
+        let common = ticks.fold(0, |common, ticks| gcd(common, ticks.into()));
+        if self.has_plant { 1 } else { (common as u64).max(1) }
+    }
+
+    /// The time that those take.
+    pub fn step_length(&self) -> f64 {
+        let dt = self.program.clock.dt();
+        dt.times(self.stride()).unwrap_or(dt).to_f64()
+    }
 }
 
 /// Prints `run_blocks`, and `repeat_latches`, which repeats what depends on an input that was just set.
-pub fn print(printer: &mut Printer, subject: &Subject) {
+/// Returns the operations of its kernels.
+pub fn print(printer: &mut Printer, subject: &Subject, feedings: &[Feeding]) -> u64 {
     let program = subject.program;
     let first_fixed = printer.add_set_up(&program.tapes.setup);
-    let of_metrics =
-        program.metrics.iter().map(|metric| metric.tally..metric.tally + Tally::<f64>::LENGTH);
-    let tallies = HashSet::from_iter(of_metrics.flatten());
-    let mut kernels = Vec::new();
-    for body in 0..program.tapes.bodies.len() {
-        kernels.push(kernel(printer, subject, body, first_fixed, &tallies));
-    }
+    printer.name_elements("cell", &subject.cell_names);
+    let bodies =
+        Vec::from_iter(program.tapes.bodies.iter().map(|body| without_metrics(subject, body)));
+    let kernels = bodies
+        .iter()
+        .enumerate()
+        .map(|(number, body)| kernel(printer, subject, number, body, first_fixed));
+    let kernels = Vec::from_iter(kernels);
+    let rings = program.delays.iter().enumerate().map(|(delay, spec)| {
+        let is_used = subject.is_scheduled(Task::DelayWrite(delay));
+        printer.allocate(if is_used { spec.length() as usize * spec.arrived.len() } else { 0 })
+    });
+    let rings = Vec::from_iter(rings);
 
     let line = |entry: &Entry| {
         let statement = match entry.task {
             Task::Kernel(body) => kernels[body].clone(),
-            task => statement(subject, task),
+            Task::Input(input) => inputs::intake(subject, input, &feedings[input]),
+            Task::DelayRead(delay) => Some(delay_read(&program.delays[delay], rings[delay])),
+            Task::DelayWrite(delay) => Some(delay_write(&program.delays[delay], rings[delay])),
+            Task::Recall(history) => Some(format!("recall_past(&HISTORIES[{history}], run);")),
+            Task::FilterCollect { filter, source } => filters::collection(subject, filter, source),
+            Task::FilterUpdate(filter) => Some(format!("update_filter(&FILTER_{filter}, run);")),
+            Task::FilterLatch(filter) => Some(format!(
+                "set_newest(run, &FILTER_{filter}.driving, FILTER_{filter}.driving_cells);"
+            )),
+            Task::Score(_) => None,
+            Task::External(_) | Task::Fmu(_) => {
+                unreachable!("a model with {:?} is refused", entry.task)
+            }
         };
-        statement.map(|statement| when_due(entry.cadence, statement))
+        statement.map(|statement| when_due(cadence_of(subject, entry), statement))
     };
-    let mut define = |remark: &str, name: &str, entries: &mut dyn Iterator<Item = &Entry>| {
-        let body = format!(
-            "const uint64_t tick = state->tick;\ndouble *cell = state->cells;\ncell[{}] = time_at(tick);\n{}",
-            program.layout.time,
-            String::from_iter(entries.filter_map(line)),
-        );
-        let prefix = subject.prefix();
-        printer.text += &format!(
-            "/* {remark} */\nstatic void {name}({prefix}_state *state) {{\n{}}}\n\n",
-            indented(&body)
-        );
+    let is_repeated = |entry: &&Entry| match entry.task {
+        Task::Input(input) => matches!(feedings[input], Feeding::Sampled),
+        _ => entry.is_repeatable && !subject.inputs.is_empty(),
     };
-    define(
+    let all = String::from_iter(program.schedule.iter().filter_map(line));
+    let repeated = String::from_iter(program.schedule.iter().filter(is_repeated).filter_map(line));
+    let timing = format!("run->cells[{}] = time_at(run->tick);\n", program.layout.time);
+    let run = ["evenstep_run *run"];
+    printer.define(
         "Runs the blocks that are due, in the order of their needs.",
         "run_blocks",
-        &mut program.schedule.iter(),
+        &run,
+        &(timing + &all),
     );
-    let mut repeatable = program.schedule.iter().filter(|entry| entry.is_repeatable);
-    if !subject.inputs.is_empty() {
-        define(
-            "Shows the new inputs to what holds them through the next step.",
-            "repeat_latches",
-            &mut repeatable,
-        );
-    }
+    printer.define(
+        "Shows new inputs to what holds them through the next step.",
+        "repeat_latches",
+        &run,
+        &repeated,
+    );
+
+    let operations = |entry: &Entry| match entry.task {
+        Task::Kernel(body) => of_tape(&bodies[body]) * (1 + u64::from(is_repeated(&entry))),
+        _ => 0,
+    };
+    program.schedule.iter().map(operations).sum()
 }
 
-/// Prints a kernel's function, and returns its call. `None` if it serves only metrics.
-fn kernel(
-    printer: &mut Printer,
-    subject: &Subject,
-    body: usize,
-    first_fixed: usize,
-    tallies: &HashSet<usize>,
-) -> Option<String> {
-    let tapes = &subject.program.tapes;
-    let cell = |cell: usize| {
-        let name = subject.cell_names.get(cell).map(|name| format!(" /* {} */", commented(name)));
-        format!("cell[{cell}]{}", name.unwrap_or_default())
-    };
-    let mut tape = tapes.bodies[body].clone();
+/// A program may give a sensor's sample at any call, and not only when the model's sensor would.
+fn cadence_of(subject: &Subject, entry: &Entry) -> Cadence {
+    if let Task::FilterCollect { filter, source } = entry.task
+        && let Source::Sensor(tap) = &subject.program.filters[filter].sources[source]
+        && subject.outside_sensors().iter().any(|outside| outside.arrived == tap.arrived)
+    {
+        return Cadence::every(1);
+    }
+    entry.cadence
+}
+
+fn without_metrics(subject: &Subject, body: &Tape) -> Tape {
+    let metrics = subject.program.metrics.iter();
+    let tallies: HashSet<usize> =
+        metrics.flat_map(|it| it.tally..it.tally + Tally::<f64>::LENGTH).collect();
+    let mut tape = body.clone();
     for instruction in &mut tape.instructions {
         // No value reads a store, so a constant in its place is left out with all that the store needed.
         if matches!(instruction.op, Op::Store(Place::Cell(cell)) if tallies.contains(&(cell as usize)))
@@ -86,70 +129,89 @@ fn kernel(
             *instruction = Instruction::new(Op::Constant(0), &[]);
         }
     }
-    let statements = printer.pass(&tape, tapes.cells, first_fixed, &cell);
-    if statements.is_empty() {
-        return None;
-    }
-    let written =
-        tapes.bodies[body].instructions.iter().filter_map(|instruction| match instruction.op {
-            Op::Store(Place::Cell(cell)) => subject.cell_names.get(cell as usize).cloned(),
-            _ => None,
-        });
-    let written = Vec::from_iter(written.take(MOST_NAMED));
-    let remark = match written.is_empty() {
-        true => "Some work inside a block.".to_owned(),
-        false => format!("The blocks that give {}.", listed(written)),
-    };
-    printer.define_kernel(&remark, &format!("blocks_{body}"), &statements);
-    Some(format!("blocks_{body}(state->fixed, cell);"))
+    tape
 }
 
-fn statement(subject: &Subject, task: Task) -> Option<String> {
-    let program = subject.program;
-    // Where the sample with some number is, in the ring of one delay.
-    let slot = |delay: usize, sample: String| {
-        let first: usize = program.delays[..delay].iter().map(ring_length).sum();
-        let spec = &program.delays[delay];
-        format!("state->delayed + {first} + {sample} % {} * {}", spec.length(), spec.arrived.len())
-    };
-    match task {
-        Task::DelayRead(delay) => {
-            let spec = &program.delays[delay];
-            // Adding a whole turn of the ring keeps the tick from going below 0.
-            let sample =
-                format!("(tick + {}) / {}", spec.length() * spec.period - spec.delay, spec.period);
-            Some(format!(
-                "copy(cell + {}, {}, {});",
-                spec.arrived.start,
-                slot(delay, sample),
-                spec.arrived.len()
-            ))
-        }
-        Task::DelayWrite(delay) => {
-            let spec = &program.delays[delay];
-            let sample = format!("tick / {}", spec.period);
-            Some(format!(
-                "copy({}, cell + {}, {});",
-                slot(delay, sample),
-                spec.taken,
-                spec.arrived.len()
-            ))
-        }
-        Task::FilterCollect { filter, source } => filters::collection(subject, filter, source),
-        Task::FilterUpdate(filter) => Some(format!(
-            "update_filter(&FILTERS[{filter}], state->fixed, state->filters, cell, tick);"
-        )),
-        Task::FilterLatch(filter) => Some(format!(
-            "set_newest(state->filters, FILTERS[{filter}].driving, tick, cell + FILTERS[{filter}].driving_cells);"
-        )),
-        Task::Input(_) | Task::Score(_) | Task::Kernel(_) => None,
-        Task::Recall(_) | Task::External(_) => unreachable!("a model with {task:?} is refused"),
+/// Prints a kernel's function, and returns its call. `None` if it stores nothing.
+fn kernel(
+    printer: &mut Printer,
+    subject: &Subject,
+    number: usize,
+    body: &Tape,
+    first_fixed: usize,
+) -> Option<String> {
+    let cells =
+        Vec::from_iter(body.instructions.iter().filter_map(|instruction| match instruction.op {
+            Op::Store(Place::Cell(cell)) => Some(cell as usize),
+            _ => None,
+        }));
+    if cells.is_empty() {
+        return None;
     }
+    let named = cells.iter().filter_map(|&cell| subject.cell_names.get(cell).cloned());
+    let named = Vec::from_iter(named.take(MOST_NAMED));
+    let remark = match named.is_empty() {
+        true => "Some work inside a block.".to_owned(),
+        false => format!("The blocks that give {}.", listed(named)),
+    };
+    printer.kernel(
+        &remark,
+        &format!("blocks_{number}"),
+        body,
+        subject.program.tapes.cells,
+        first_fixed,
+    );
+    Some(format!("blocks_{number}(run->fixed, run->cells);"))
+}
+
+/// Where the sample with some number is, in a sensor's ring that starts at `first`.
+fn place_in_ring(spec: &DelaySpec, first: usize, sample: &str) -> String {
+    format!("run->memory + {first} + {sample} % {} * {}", spec.length(), spec.arrived.len())
+}
+
+fn delay_read(spec: &DelaySpec, first: usize) -> String {
+    // Adding a whole turn of the ring keeps the tick from going below 0.
+    let sample =
+        format!("(run->tick + {}) / {}", spec.length() * spec.period - spec.delay, spec.period);
+    let from = place_in_ring(spec, first, &sample);
+    format!("copy(run->cells + {}, {from}, {});", spec.arrived.start, spec.arrived.len())
+}
+
+fn delay_write(spec: &DelaySpec, first: usize) -> String {
+    let to = place_in_ring(spec, first, &format!("run->tick / {}", spec.period));
+    format!("copy({to}, run->cells + {}, {});", spec.taken, spec.arrived.len())
 }
 
 fn when_due(Cadence { period, phase }: Cadence, statement: String) -> String {
     match period {
         1 => statement + "\n",
-        _ => format!("if (tick % {period} == {phase}) {{\n{}}}\n", indented(&statement)),
+        _ => format!("if (run->tick % {period} == {phase}) {{\n{}}}\n", indented(&statement)),
+    }
+}
+
+impl Subject<'_> {
+    /// The slots that its blocks read.
+    pub fn slots_read(&self) -> HashSet<usize> {
+        let mut tapes = vec![&self.program.tapes.setup];
+        for (filter, spec) in self.program.filters.iter().enumerate() {
+            if self.is_scheduled(Task::FilterUpdate(filter)) {
+                let functions = spec
+                    .measurements
+                    .iter()
+                    .map(|it| &it.reading)
+                    .chain([&spec.initial, &spec.shown]);
+                tapes.extend(functions.map(|code| match code {
+                    FunctionCode::Straight(routine) => &routine.setup,
+                    FunctionCode::Rolled(rolled) => &rolled.setup,
+                }));
+                tapes.push(&spec.tapes.setup);
+            }
+        }
+        let instructions = tapes.into_iter().flat_map(|tape| &tape.instructions);
+        let slots = instructions.filter_map(|instruction| match instruction.op {
+            Op::Load(Place::Input(slot)) => Some(slot as usize),
+            _ => None,
+        });
+        slots.collect()
     }
 }

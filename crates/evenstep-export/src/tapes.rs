@@ -1,108 +1,24 @@
 //! Prints tapes as C, with a statement for each operation.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use evenstep_core::internal::{Comparison, SlowPath, TWO_OVER_PI};
-use evenstep_tape::{
-    Circuit, FunctionCode, Instruction, LoopTape, Op, Place, Tape, stores_of, varies,
-};
+use evenstep_core::internal::{Call, Comparison, INTEGER_OFFSET};
+use evenstep_equations::SOLVE_ROUNDING;
+use evenstep_tape::{Instruction, LoopTape, Op, Place, Tape};
 
+use crate::printer::Printer;
 use crate::text::{braces, commented, doubles, has_literal, indented, number, word};
 
-const OF_FORMULAS: [&str; 4] =
-    ["const double *fixed", "const double *setting", "const double *argument", "double *result"];
-const OF_KERNEL: [&str; 2] = ["const double *fixed", "double *cell"];
+const SIGN: u64 = 1 << 63;
 
 /// The C expression for a place.
 pub type Places<'a> = &'a dyn Fn(Place) -> String;
 
-/// Gathers a model's functions, each after all that it calls.
-#[derive(Default)]
-pub struct Printer {
-    pub text: String,
-    /// The statements that fill the array `fixed` from the array `slot`, and its length so far.
-    pub set_up: String,
-    pub fixed: usize,
-    /// The names of the tables and the loops, by their addresses.
-    shared: HashMap<*const (), String>,
-    slow_paths: Vec<SlowPath>,
-}
-
 impl Printer {
-    /// Adds a static function. Each of its `parameters` ends with its name.
-    pub fn define(&mut self, remark: &str, name: &str, parameters: &[&str], body: &str) {
-        let names = parameters.iter().filter_map(|parameter| parameter.rsplit('*').next());
-        let unused = names.filter(|name| !body.contains(&format!("{name}[")));
-        let unused = String::from_iter(unused.map(|name| format!("(void){name};\n")));
-        self.text += &format!(
-            "/* {} */\nstatic void {name}({}) {{\n{}}}\n\n",
-            commented(remark),
-            parameters.join(", "),
-            indented(&(unused + body)),
-        );
-    }
-
-    /// Adds a tape to the set-up, and returns where its outputs start in `fixed`.
-    pub fn add_set_up(&mut self, tape: &Tape) -> usize {
-        let first = self.fixed;
-        self.fixed += tape.extent().outputs;
-        let body = self.statements(tape, &|place| match place {
-            Place::Output(index) => format!("fixed[{}]", first + index as usize),
-            Place::Input(index) | Place::Cell(index) => format!("slot[{index}]"),
-        });
-        if !body.is_empty() {
-            self.set_up += &format!("{{\n{}}}\n", indented(&body));
-        }
-        first
-    }
-
-    /// Adds a function of the C type `formulas`, and returns its name.
-    pub fn formulas(&mut self, remark: &str, name: &str, code: &FunctionCode) -> String {
-        let body = match code {
-            FunctionCode::Rolled(rolled) => self.rolled(rolled),
-            FunctionCode::Straight(routine) => {
-                let first = self.add_set_up(&routine.setup);
-                self.statements(&routine.body, &|place| match place {
-                    Place::Input(index) => format!("argument[{index}]"),
-                    Place::Output(index) => format!("result[{index}]"),
-                    Place::Cell(cell) => match (cell as usize).checked_sub(routine.first_fixed) {
-                        Some(index) => format!("fixed[{}]", first + index),
-                        None => format!("setting[{cell}]"),
-                    },
-                })
-            }
-        };
-        self.define(remark, name, &OF_FORMULAS, &body);
-        name.to_owned()
-    }
-
-    /// The statements of a `body` that works on so many `cells`, and whose set-up starts at `first_fixed`.
-    pub fn pass(
-        &mut self,
-        body: &Tape,
-        cells: usize,
-        first_fixed: usize,
-        cell: &dyn Fn(usize) -> String,
-    ) -> String {
-        self.statements(body, &|place| {
-            let Place::Cell(index) = place else {
-                unreachable!("only a recorded step has columns")
-            };
-            match (index as usize).checked_sub(cells) {
-                Some(fixed) => format!("fixed[{}]", first_fixed + fixed),
-                None => cell(index as usize),
-            }
-        })
-    }
-
-    pub fn define_kernel(&mut self, remark: &str, name: &str, body: &str) {
-        self.define(remark, name, &OF_KERNEL, body);
-    }
-
     /// The stores come last, since loads see memory as it was when the pass began.
     pub fn statements(&mut self, tape: &Tape, places: Places) -> String {
         let is_needed = needed(tape);
+        let is_index = indices(tape);
         let mut values = Vec::<String>::new();
         let mut lines = String::new();
         let mut stores = String::new();
@@ -123,7 +39,10 @@ impl Printer {
                 Op::Predict => argument(0).to_owned(),
                 Op::Search(_) => argument(1).to_owned(),
                 Op::Store(place) => {
-                    stores += &format!("{} = {};\n", places(place), argument(0));
+                    let place = places(place);
+                    let name =
+                        self.names.get(&place).map(|name| format!(" /* {} */", commented(name)));
+                    stores += &format!("{place} = {};{}\n", argument(0), name.unwrap_or_default());
                     String::new()
                 }
                 Op::Send { call, cell } => {
@@ -136,7 +55,37 @@ impl Printer {
                     String::new()
                 }
                 op => {
+                    let constant = |place: usize| match tape.instructions
+                        [instruction.arguments()[place] as usize]
+                        .op
+                    {
+                        Op::Constant(bits) => Some(bits),
+                        _ => None,
+                    };
                     let expression = match op {
+                        Op::Xor if constant(1) == Some(SIGN) => format!("-{}", argument(0)),
+                        Op::And if constant(1) == Some(!SIGN) => {
+                            format!("size_of({})", argument(0))
+                        }
+                        Op::Add | Op::Sub if is_index[value] => {
+                            let term = |place| {
+                                constant(place).map_or(argument(place).to_owned(), index_offset)
+                            };
+                            operation(op, &[&term(0), &term(1)])
+                        }
+                        Op::Call(function @ (Call::Normal | Call::Uniform)) => {
+                            let stream = word(constant(1).expect("a stream is a constant"));
+                            format!(
+                                "{}({}, {stream}, {})",
+                                self.function(function),
+                                argument(0),
+                                argument(2)
+                            )
+                        }
+                        Op::Call(function) => {
+                            let arguments = Vec::from_iter((0..op.arity()).map(argument));
+                            format!("{}({})", self.function(function), arguments.join(", "))
+                        }
                         Op::Load(place) => places(place),
                         Op::Receive { call, cell } => format!("loop{call}[{cell}]"),
                         Op::Gather(table) => {
@@ -151,8 +100,10 @@ impl Printer {
                         }
                         _ => operation(op, &Vec::from_iter((0..op.arity()).map(argument))),
                     };
-                    lines += &format!("const double v{value} = {expression};\n");
-                    format!("v{value}")
+                    let own = self.names.get(&expression).map(|name| format!("{name}_{value}"));
+                    let name = own.unwrap_or_else(|| format!("v{value}"));
+                    lines += &format!("const double {name} = {expression};\n");
+                    name
                 }
             };
             values.push(name);
@@ -162,7 +113,7 @@ impl Printer {
 
     /// The name of a function that reads a table, as `table_entry` does.
     fn table(&mut self, table: &Arc<[f64]>) -> String {
-        let name = format!("look_up_{}", self.shared.len());
+        let name = format!("table{}", self.shared.len());
         if let Some(known) = self.shared.get(&table.as_ptr().cast()) {
             return known.clone();
         }
@@ -190,50 +141,36 @@ impl Printer {
         }
         let pass = self.statements(&tape.pass, &|place| {
             let (Place::Cell(cell) | Place::Input(cell) | Place::Output(cell)) = place;
-            format!("cell[{cell}]")
+            format!("own[{cell}]")
         });
-        let name = format!("iterate_{}", self.shared.len());
-        let body = format!("while (cell[0] != 0.0) {{\n{}}}", indented(&pass));
-        self.define("An iteration, such as Newton's method.", &name, &["double *cell"], &body);
+        // In this form, the tolerance of `solve` follows the precision.
+        let pass = pass.replace(
+            &number(SOLVE_ROUNDING),
+            &format!("({:?} * DBL_EPSILON)", SOLVE_ROUNDING / f64::EPSILON),
+        );
+        let name = format!("iteration{}", self.shared.len());
+        let body = format!("while (own[0] != 0.0) {{\n{}}}", indented(&pass));
+        self.define("An iteration, such as Newton's method.", &name, &["double *own"], &body);
         self.shared.insert(Arc::as_ptr(tape).cast(), name.clone());
         name
     }
+}
 
-    fn slow_call(&mut self, routine: SlowPath, argument: &str, value: &str) -> String {
-        if routine == SlowPath::Remainder {
-            return format!("truncated_remainder({value}, {argument})");
-        }
-        let name = format!("{routine:?}_of_huge_angle").to_lowercase();
-        if self.slow_paths.is_empty() {
-            let words = braces(TWO_OVER_PI.map(word));
-            self.text += &format!("static const uint64_t TWO_OVER_PI[] = {words};\n\n");
-            self.text += concat!(include_str!("c/angles.c"), "\n");
-        }
-        if !self.slow_paths.contains(&routine) {
-            self.slow_paths.push(routine);
-            let circuit = Circuit::default();
-            let parts = circuit.load_all(Place::Input, 4, varies::WITH_STATE);
-            let result = routine.of_reduced(parts[0], [parts[1], parts[2]], parts[3]);
-            let body =
-                self.statements(&circuit.tape(&stores_of(Place::Output, &[result])), &|place| {
-                    if let Place::Input(part) = place {
-                        format!("parts[{part}]")
-                    } else {
-                        "const double result".to_owned()
-                    }
-                });
-            let body = format!(
-                "double parts[4];\nif (!reduce_angle(angle, parts)) return of_bits(EVENSTEP_NAN);\n{body}return result;"
-            );
-            self.text +=
-                &format!("static double {name}(double angle) {{\n{}}}\n\n", indented(&body));
-        }
-        format!("{name}({argument})")
-    }
+/// By instruction, whether it is the word that a table is read at.
+fn indices(tape: &Tape) -> Vec<bool> {
+    let mut is_index = vec![false; tape.instructions.len()];
+    let reads = tape.instructions.iter().filter(|it| matches!(it.op, Op::Gather(_)));
+    reads.for_each(|read| is_index[read.arguments()[0] as usize] = true);
+    is_index
+}
+
+/// The constant that moves an index to the low bits of a word, in a form that follows the precision.
+fn index_offset(bits: u64) -> String {
+    format!("(EVENSTEP_INTEGER_OFFSET + {})", number(f64::from_bits(bits) - INTEGER_OFFSET))
 }
 
 /// By instruction, whether some store needs it.
-fn needed(tape: &Tape) -> Vec<bool> {
+pub fn needed(tape: &Tape) -> Vec<bool> {
     let mut is_needed = vec![false; tape.instructions.len()];
     for (value, instruction) in tape.instructions.iter().enumerate().rev() {
         let read = match instruction.op {
@@ -276,7 +213,15 @@ fn operation(op: Op, arguments: &[&str]) -> String {
         Op::Compare(Comparison::LessOrEqual) => format!("mask({})", infix("<=")),
         Op::Compare(Comparison::Equal) => format!("mask({})", infix("==")),
         Op::Compare(Comparison::Unordered) => {
-            format!("mask(is_nan({}) || is_nan({}))", arguments[0], arguments[1])
+            // A literal is no NaN.
+            let is_literal = |argument: &str| {
+                argument.starts_with(|first: char| first == '(' || first.is_ascii_digit())
+            };
+            let mut tests = Vec::from_iter(
+                arguments.iter().filter(|it| !is_literal(it)).map(|it| format!("is_nan({it})")),
+            );
+            tests.dedup();
+            format!("mask({})", tests.join(" || "))
         }
         Op::MulAdd { negate_product, negate_addend } => {
             let [first, last] =

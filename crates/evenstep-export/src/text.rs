@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use evenstep_diagnostics::printable;
+use evenstep_runtime::timeline::{Stamp, TICK};
 
 /// How each file starts.
 pub const MARK: &str = "/* Written by `evenstep export`.";
@@ -113,6 +114,19 @@ pub fn braces(items: impl IntoIterator<Item = String>) -> String {
 /// A table of numbers that all [have literals](has_literal).
 pub fn doubles(name: &str, values: &[f64]) -> String {
     format!("static const double {name}[] = {};\n", braces(values.iter().copied().map(number)))
+}
+
+/// A table of finite numbers from a log. They are read as they are written, even the smallest.
+pub fn data(name: &str, values: &[f64]) -> String {
+    format!(
+        "static const double {name}[] = {};\n",
+        braces(values.iter().map(|value| format!("{value:?}")))
+    )
+}
+
+/// What initialises a `struct stamp`.
+pub fn stamp(stamp: Stamp) -> String {
+    format!("{{{}, {}}}", stamp.div_euclid(TICK), stamp.rem_euclid(TICK))
 }
 
 /// What initialises a `struct list`.

@@ -50,8 +50,14 @@ fn they_round_as_the_standard_says() {
     let folder = tempfile::tempdir().unwrap();
     let path = |name: &str| folder.path().join(name);
     let headers = "#include <float.h>\n#include <stdint.h>\n#include <stdio.h>\n";
-    let parts =
-        [headers, include_str!("../src/c/arithmetic.c"), include_str!("../src/c/exact.c"), DRIVER];
+    let parts = [
+        headers,
+        include_str!("../src/c/compiler.c"),
+        include_str!("../src/c/double.c"),
+        include_str!("../src/c/arithmetic.c"),
+        include_str!("../src/c/exact.c"),
+        DRIVER,
+    ];
     fs::write(path("exact.c"), parts.concat()).unwrap();
     fs::write(
         path("cases"),

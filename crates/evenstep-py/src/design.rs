@@ -1,8 +1,8 @@
-//! The requests of `trim`, `linearise` and `fit`, as `_model.py` has put them in order.
+//! The requests of `trim`, `linearise`, `fit` and `export`, as `_model.py` has put them in order.
 
 use std::path::PathBuf;
 
-use evenstep::{Fit, Linearise, Model, Settings, Trim};
+use evenstep::{Export, Fit, Linearise, Model, Settings, Trim};
 use pyo3::prelude::*;
 
 use crate::float_mode::detached;
@@ -31,6 +31,16 @@ pub struct FitRequest {
     scenarios: Vec<String>,
     starts: usize,
     files: Vec<PathBuf>,
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct ExportRequest {
+    pub path: PathBuf,
+    blocks: Vec<String>,
+    float32: bool,
+    fmi: Option<u8>,
+    platforms: Vec<String>,
 }
 
 #[pyclass(frozen, module = "evenstep._native")]
@@ -71,6 +81,16 @@ impl FitRequest {
         fit = self.metrics.iter().fold(fit, |fit, name| fit.metric(name));
         fit = self.scenarios.iter().fold(fit, |fit, name| fit.scenario(name));
         self.files.iter().fold(fit, Fit::write_file)
+    }
+}
+
+impl ExportRequest {
+    pub fn export(&self, model: &Model, settings: &Settings) -> Export {
+        let mut export = Export::new(model, settings);
+        export = self.blocks.iter().fold(export, |export, name| export.block(name));
+        export = self.platforms.iter().fold(export, |export, name| export.platform(name));
+        export = self.fmi.into_iter().fold(export, Export::fmi);
+        if self.float32 { export.float32() } else { export }
     }
 }
 

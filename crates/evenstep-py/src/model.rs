@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyList};
 
-use crate::design::{FitRequest, Linear, LineariseRequest, TrimRequest};
+use crate::design::{ExportRequest, FitRequest, Linear, LineariseRequest, TrimRequest};
 use crate::errors::to_exception;
 use crate::float_mode::detached;
 use crate::interrupts::interruptibly;
@@ -166,6 +166,19 @@ impl Model {
         });
         described.into_iter().try_for_each(|described| found.append(described))?;
         outcome
+    }
+
+    /// What was written as JSON and as text, and the notes.
+    fn export(
+        &self,
+        py: Python,
+        options: Options,
+        request: ExportRequest,
+    ) -> PyResult<(String, String, Vec<String>)> {
+        interruptibly(py, None, |_| {
+            let exported = request.export(&self.0, &options.settings()?).write(&request.path)?;
+            Ok((exported.to_json(), exported.to_string(), exported.notes))
+        })
     }
 
     /// The table as JSON and as text, and the notes.

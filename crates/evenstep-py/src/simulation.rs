@@ -136,8 +136,8 @@ impl Simulation {
     }
 
     /// The contents of a checkpoint file for this tick.
-    fn checkpoint(&self, py: Python) -> Vec<u8> {
-        detached(py, || self.running.checkpoint())
+    fn checkpoint(&self, py: Python) -> PyResult<Vec<u8>> {
+        detached(py, || self.running.try_checkpoint()).map_err(to_exception)
     }
 
     /// Goes to the tick of a checkpoint.

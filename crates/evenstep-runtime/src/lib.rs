@@ -15,6 +15,7 @@ mod delay;
 mod external;
 mod failure;
 pub mod filter;
+mod fmu;
 mod history;
 pub mod inputs;
 mod instance;
@@ -30,6 +31,7 @@ pub use cadence::{Cadence, Pattern};
 pub use delay::DelaySpec;
 pub use external::{Block, ExternalSpec};
 pub use failure::{Failure, Halt, MAX_BREAKPOINTS, MAX_FIRINGS, StartError};
+pub use fmu::{FmuCells, FmuSpec};
 pub use history::{Between, History, HistorySpec, MAX_SUBSTEPS, OutOfRange, Recall};
 pub use instance::{Instance, Observe, Options, PathCounts};
 pub use program::{

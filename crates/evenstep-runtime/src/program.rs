@@ -1,12 +1,13 @@
 //! A model as plain data: no closures and no places in the model file, so that it could be printed as C.
 //!
-//! All that changes as a run steps is in numbered *cells*, apart from particles, custom blocks, and the
+//! All that changes as a run steps is in numbered *cells*, apart from particles, custom blocks, FMUs, and the
 //! histories of inputs, delays and filters. Tapes do the arithmetic on the cells, and the schedule says what runs at which ticks.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use evenstep_core::internal::Clock;
+use evenstep_fmi::StartValues;
 use evenstep_particles::internal::Signal;
 use evenstep_tape::TapeSet;
 
@@ -14,6 +15,7 @@ use crate::cadence::{Cadence, Pattern};
 use crate::delay::DelaySpec;
 use crate::external::{Block, ExternalSpec};
 use crate::filter::{FilterSettings, FilterSpec};
+use crate::fmu::FmuSpec;
 use crate::history::HistorySpec;
 use crate::inputs::{InputSettings, InputSpec};
 use crate::metrics::{MetricSpec, ScorerSpec};
@@ -38,6 +40,7 @@ pub struct Program {
     pub histories: Vec<HistorySpec>,
     pub filters: Vec<FilterSpec>,
     pub externals: Vec<ExternalSpec>,
+    pub fmus: Vec<FmuSpec>,
     pub metrics: Vec<MetricSpec>,
     pub scorers: Vec<ScorerSpec>,
     /// The order in which checkpoints list these.
@@ -118,6 +121,8 @@ pub enum Task {
     FilterLatch(usize),
     /// Calls a block that a Rust program supplied.
     External(usize),
+    /// Steps an FMU up to this tick.
+    Fmu(usize),
     /// Scores a metric at those of a log's stamps that have just passed.
     Score(usize),
 }
@@ -158,4 +163,5 @@ pub struct Member {
     pub longest_delays: Vec<f64>,
     pub filters: Vec<FilterSettings>,
     pub externals: Vec<Box<dyn Block>>,
+    pub fmus: Vec<StartValues>,
 }

@@ -6,11 +6,13 @@
 //!
 //! Every simplification here is exact, so a circuit computes the bits that doubles would.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ops::{Add, Div, Mul, Neg, Sub};
 use std::sync::Arc;
 
-use evenstep_core::internal::{Comparison, Fma, INTEGER_OFFSET, LoopBody, Real, Slope, SlowPath};
+use evenstep_core::internal::{
+    Call, Comparison, Fma, INTEGER_OFFSET, LoopBody, Real, Slope, SlowPath,
+};
 use rustc_hash::FxHashMap;
 
 pub use differentiable::{Branches, Differentiable, Evaluation, Expansion};
@@ -75,7 +77,24 @@ pub struct Routines {
     pub bodies: Vec<Tape>,
 }
 
+thread_local! {
+    /// Circuits are made in many places, deep in the lowering of a model, so this is no argument of theirs.
+    static KEEPS_CALLS: Cell<bool> = const { Cell::new(false) };
+}
+
 impl Circuit {
+    /// While `work` runs, this thread's circuits record each [`Call`] as one operation. That changes no bit.
+    pub fn keeping_calls<T>(work: impl FnOnce() -> T) -> T {
+        struct Restore(bool);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                KEEPS_CALLS.set(self.0);
+            }
+        }
+        let _restore = Restore(KEEPS_CALLS.replace(true));
+        work()
+    }
+
     /// A value from memory. One that never varies by pass is a slot, read as an input by set-up.
     pub fn load(&self, place: Place, varies: u8) -> Wire<'_> {
         let value = self.record.borrow_mut().push(Instruction::new(Op::Load(place), &[]), varies);
@@ -470,6 +489,13 @@ impl Real for Wire<'_> {
 
     fn interval_among(self, edges: &Arc<[f64]>, found: Self) -> Self {
         self.operation(Op::Search(self.circuit.table_number(edges)), &[self, found])
+    }
+
+    fn call(function: Call, arguments: [Self; 3]) -> Self {
+        match KEEPS_CALLS.get() {
+            true => arguments[0].operation(Op::Call(function), &arguments[..function.arity()]),
+            false => function.written_out(arguments),
+        }
     }
 
     fn predicted(self) -> Self {

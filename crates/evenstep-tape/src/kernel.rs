@@ -60,7 +60,9 @@ impl Kernel {
     /// `lanes`, the back end and the tape.
     pub fn new(tape: &Tape, lanes: Lanes, stride: usize, backend: Backend) -> Kernel {
         #[cfg(target_arch = "x86_64")]
-        if let Some(native) = crate::emitter::Executable::new(tape, lanes, stride, backend) {
+        if !tape.has_calls()
+            && let Some(native) = crate::emitter::Executable::new(tape, lanes, stride, backend)
+        {
             return Kernel::Native(native);
         }
         let _ = backend;

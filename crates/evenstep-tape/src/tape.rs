@@ -8,7 +8,7 @@
 
 use std::sync::Arc;
 
-use evenstep_core::internal::{Comparison, Fma, Real, SlowPath};
+use evenstep_core::internal::{Call, Comparison, Fma, Real, SlowPath};
 
 /// The number of the instruction that computes a value.
 pub type Value = u32;
@@ -78,6 +78,8 @@ pub enum Op {
         call: u32,
         cell: u32,
     },
+    /// Only in the tapes of [`Circuit::keeping_calls`](crate::Circuit::keeping_calls), which get no machine code.
+    Call(Call),
     /// Only in the emitter's packed tapes: its first argument picks lanes of the other two.
     Permute,
 }
@@ -113,6 +115,7 @@ impl Op {
             Op::Store(_) | Op::Sqrt | Op::Floor | Op::ShiftLeft(_) | Op::ShiftRight(_) => 1,
             Op::Predict | Op::Gather(_) | Op::Loop(_) | Op::Receive { .. } => 1,
             Op::MulAdd { .. } | Op::Select | Op::CallWhere(_) | Op::Permute => 3,
+            Op::Call(function) => function.arity(),
             _ => 2,
         }
     }
@@ -161,6 +164,7 @@ impl Op {
             },
             Op::Select => to.apply(|mask, a, b| mask.select(a, b)),
             Op::CallWhere(routine) => to.apply(|mask, a, b| mask.call_where(routine, a, b)),
+            Op::Call(function) => to.apply(|a, b, c| function.written_out([a, b, c])),
             Op::Permute => unreachable!("it has no meaning in one lane"),
             Op::Gather(_) | Op::Send { .. } | Op::Loop(_) | Op::Receive { .. } => {
                 unreachable!("it needs its tape's tables or loops")
@@ -220,6 +224,11 @@ impl Tape {
     /// Whether it has neither tables nor loops.
     pub fn is_plain(&self) -> bool {
         self.tables.is_empty() && self.loops.is_empty()
+    }
+
+    pub fn has_calls(&self) -> bool {
+        self.instructions.iter().any(|instruction| matches!(instruction.op, Op::Call(_)))
+            || self.loops.iter().any(|body| body.pass.has_calls())
     }
 
     pub fn extent(&self) -> Extent {

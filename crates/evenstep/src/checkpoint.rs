@@ -72,6 +72,8 @@ pub struct Checkpoint {
     contacts_version: u32,
     /// For a model that reads the particles' `work`: its value.
     work: Option<f64>,
+    /// The state of each FMU, in a section of its own.
+    fmus: Vec<Vec<u8>>,
     pub recorded: Option<Recorded>,
 }
 
@@ -168,7 +170,8 @@ impl Identity {
 }
 
 impl Checkpoint {
-    pub fn of(simulation: &Simulation, recorded: Option<Recorded>) -> Checkpoint {
+    /// It fails only for an FMU that cannot save its state.
+    pub fn of(simulation: &Simulation, recorded: Option<Recorded>) -> Result<Checkpoint> {
         let diagram = (!simulation.model.contents.diagram.is_empty()).then(|| {
             let mut saved = Saved::default();
             simulation.instance.save(0, &mut saved);
@@ -178,7 +181,7 @@ impl Checkpoint {
                 visits: bytes_of(saved.visits.all.into_iter()),
             }
         });
-        Checkpoint {
+        Ok(Checkpoint {
             identity: Identity::of(simulation),
             state: bytes_of(simulation.state().into_iter()),
             diagram,
@@ -188,8 +191,9 @@ impl Checkpoint {
                 .map(|numbers| bytes_of(numbers.into_iter())),
             contacts_version: CONTACTS_VERSION,
             work: simulation.particles().and_then(World::work),
+            fmus: simulation.instance.save_fmus()?,
             recorded,
-        }
+        })
     }
 
     pub fn tick(&self) -> u64 {
@@ -220,6 +224,7 @@ impl Checkpoint {
         if let Some(work) = self.work {
             section("work", &canonical(work).to_le_bytes());
         }
+        self.fmus.iter().for_each(|state| section("fmu", state));
         if let Some(recorded) = &self.recorded {
             section("recorded", serde_json::json!(recorded).to_string().as_bytes());
         }
@@ -252,6 +257,7 @@ impl Checkpoint {
         let mut contacts = None;
         let mut contacts_version = CONTACTS_VERSION;
         let mut work = None;
+        let mut fmus = Vec::new();
         while !rest.is_empty() {
             let name = take::<16>(&mut rest)?;
             let version = u32::from_le_bytes(take(&mut rest)?);
@@ -271,6 +277,7 @@ impl Checkpoint {
                 (b"work", VERSION) => {
                     work = Some(f64::from_le_bytes(contents.try_into().map_err(|_| damaged())?));
                 }
+                (b"fmu", VERSION) => fmus.push(contents.to_vec()),
                 (b"recorded", VERSION) => {
                     recorded = Some(serde_json::from_slice(contents).map_err(|_| damaged())?);
                 }
@@ -294,6 +301,7 @@ impl Checkpoint {
             contacts,
             contacts_version,
             work,
+            fmus,
             recorded,
         })
     }
@@ -314,7 +322,8 @@ impl Checkpoint {
         let values = Vec::from_iter(numbers_in(&self.state));
         let is_valid =
             all_finite(&values) && all_finite(self.work.as_slice()) && self.tick() <= MAX_STEPS;
-        if !is_valid || self.state.len() != 8 * simulation.state().len() {
+        let has_each_fmu = self.fmus.len() == simulation.instance.program().fmus.len();
+        if !is_valid || !has_each_fmu || self.state.len() != 8 * simulation.state().len() {
             return Err(damaged());
         }
 
@@ -328,6 +337,7 @@ impl Checkpoint {
             let tallies = Vec::from_iter(numbers_in(&sections.tallies)).into();
             let visits = Vec::from_iter(numbers_in(&sections.visits)).into();
             simulation.instance.restore(&mut Saved { state, tallies, visits })?;
+            simulation.instance.restore_fmus(&self.fmus)?;
         }
         if let Some(world) =
             simulation.instance.world_mut().filter(|world| world.memory().is_some())
@@ -427,8 +437,16 @@ impl ExistingFile {
 
 impl Simulation {
     /// The contents of a checkpoint file for this tick.
+    ///
+    /// # Panics
+    /// If the model has an FMU that cannot save its state. [`Simulation::try_checkpoint`] does not.
     pub fn checkpoint(&self) -> Vec<u8> {
-        Checkpoint::of(self, None).to_bytes()
+        self.try_checkpoint().unwrap_or_else(|error| panic!("{error}"))
+    }
+
+    /// Likewise, for a model that may have FMUs.
+    pub fn try_checkpoint(&self) -> Result<Vec<u8>> {
+        Ok(Checkpoint::of(self, None)?.to_bytes())
     }
 
     /// Goes to the tick of a checkpoint. It is refused, and nothing changes, if it is damaged or

@@ -28,7 +28,7 @@
 //! | get matrices, poles and margins | [`Model::linearise`] and [`Linearise`] |
 //! | fit parameters to a log, or tune gains | [`Model::fit`] and [`Fit`] |
 //! | judge a model's requirements in each scenario | [`Model::test`] and [`Test`] |
-//! | write a model as C | [`Model::export`] |
+//! | write a model as C or as an FMU | [`Model::export`] and [`Export`] |
 //! | put methods and steps side by side | [`Compare`] |
 //! | run many parameter sets to their end | [`Sweep`] |
 //! | step many parameter sets at once | [`Model::start_batch`] and [`Batch`] |
@@ -86,7 +86,7 @@ pub use evenstep_particles as particles;
 pub use evenstep_realtime::{Accumulator, Frame};
 pub use evenstep_runtime::Block;
 pub use evenstep_tape::Backend;
-pub use export::Exported;
+pub use export::{Export, Exported};
 pub use fit::{Estimate, Fit, FitVerdict, Fitted};
 pub use linearise::{Linearisation, Linearise, Margins};
 #[cfg(feature = "live")]

@@ -31,13 +31,22 @@ pub struct Settings {
     pub(crate) probe: Option<Probe>,
     /// Whether logs stay in memory, however long they are.
     pub(crate) holds_logs: bool,
-    /// Whether it is lowered to be printed as C, which needs the tapes of filters on the scalar path too.
-    pub(crate) is_exported: bool,
+    /// If it is lowered to be printed as C, how much of it.
+    pub(crate) exported: Option<Exporting>,
+    /// Whether a replay may run the FMUs in its log.
+    pub(crate) runs_logged_fmus: bool,
     /// Whether a batch notes the members whose own runs would fail at a row.
     pub(crate) watches_rows: bool,
     /// What the metrics at a log's stamps keep of each.
     pub(crate) keeping: Keeping,
     pub(crate) path: Path,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Exporting {
+    Whole,
+    /// Only the blocks with these names, with no plant.
+    Blocks(Vec<String>),
 }
 
 /// How much of a tick may be compiled. Every path has the same bits, and tests force each in turn.
@@ -157,6 +166,13 @@ impl Settings {
     /// What runs as the model's block of `kind = "custom"` that has this name.
     pub fn block(mut self, name: &str, block: impl Block + Clone + 'static) -> Settings {
         self.blocks.push(Supplied::new(name, block));
+        self
+    }
+
+    /// Lets a replay run the FMUs that its log holds. They are native code, so allow it only for a log
+    /// that you trust as you would a program.
+    pub fn run_logged_fmus(mut self) -> Settings {
+        self.runs_logged_fmus = true;
         self
     }
 

@@ -3,7 +3,7 @@
 //! This is where the graph ends and arithmetic begins. It is written once over `Real`, so a formula
 //! has the same bits whether it is evaluated directly or compiled.
 
-use evenstep_core::internal::{Comparison, INTEGER_OFFSET, Random, Real, cos, exp, log, sin};
+use evenstep_core::internal::{Call, Comparison, INTEGER_OFFSET, Random, Real};
 
 use super::{Binary, Graph, Handle, Node, Op, Symbol, Unary, reads};
 
@@ -230,11 +230,11 @@ fn unary<R: Real>(kind: Unary, x: R) -> R {
             let power = whole.map_or(x.sqrt(), |whole| whole * x.sqrt());
             if halves < 0 { one / power } else { power }
         }
-        Unary::Sin => sin(x),
-        Unary::Cos => cos(x),
-        Unary::Exp => exp(x),
-        Unary::Log => log(x),
-        Unary::Elementary(function) => function.evaluate(x, x),
+        Unary::Sin => Call::Sin.of(x, x),
+        Unary::Cos => Call::Cos.of(x, x),
+        Unary::Exp => Call::Exp.of(x, x),
+        Unary::Log => Call::Log.of(x, x),
+        Unary::Elementary(function) => Call::Elementary(function).of(x, x),
     }
 }
 
@@ -258,10 +258,10 @@ fn binary<R: Real>(kind: Binary, a: R, b: R) -> R {
         }
         Binary::And => unless_nan(a, b, is_zero(a).bit_or(is_zero(b)).select(zero, one)),
         Binary::Or => unless_nan(a, b, is_zero(a).bit_and(is_zero(b)).select(zero, one)),
-        Binary::Draw(stream) => Random::counted(a, stream.into(), b).normal(),
+        Binary::Draw(stream) => Call::Normal.draw(a, stream.into(), b),
         Binary::Reseed => {
             (Random::counted(a, u64::MAX, b).uniform() * a.constant(INTEGER_OFFSET)).floor()
         }
-        Binary::Elementary(function) => function.evaluate(a, b),
+        Binary::Elementary(function) => Call::Elementary(function).of(a, b),
     }
 }

@@ -23,12 +23,12 @@ use crate::locality::LocalMap;
 pub const MAX_UNKNOWNS: usize = 40;
 /// Each pass either halves a step or takes it. From the steep side of an exponential, a step gains
 /// only one unit of its exponent.
-const MAX_PASSES: f64 = 1000.0;
+pub const MAX_SOLVE_PASSES: f64 = 1000.0;
 /// A step is the last if it is within this part of each unknown. Convergence is quadratic, so the
 /// error that is then left is far below rounding.
 const TOLERANCE: f64 = 1e-10;
-/// Or if the residual is within so many times the bound on its own rounding error.
-const ROUNDINGS: f64 = 4.0;
+/// Or if the residual is within this part of the sizes that bound its rounding error.
+pub const SOLVE_ROUNDING: f64 = 4.0 * f64::EPSILON;
 /// How far a singular guess is moved.
 const NUDGE: f64 = 1e-3;
 
@@ -95,7 +95,7 @@ impl ImplicitSystem {
         let Cells { unknowns } = self.cells;
         let (guess, arguments) = given.split_at(unknowns);
         let mut cells = vec![any.constant(0.0); self.cells.argument(0)];
-        cells[Cells::PASSES_LEFT] = any.constant(MAX_PASSES);
+        cells[Cells::PASSES_LEFT] = any.constant(MAX_SOLVE_PASSES);
         cells[self.cells.point(0)..][..unknowns].copy_from_slice(guess);
         cells.extend(arguments);
         R::repeat(self, cells)[self.cells.point(0)..][..unknowns].to_vec()
@@ -208,8 +208,7 @@ fn newton_pass(graph: &mut Graph, cells: Cells, old: &[Node], trial: &Trial) -> 
     // End with that step if it is small, or at the trial point if rounding hides what is left.
     let is_small = graph.all_within(&step, TOLERANCE, &trial.point);
     let is_last_step = graph.binary(Binary::And, is_small, is_regular);
-    let is_at_rounding =
-        graph.all_within(&trial.residuals, ROUNDINGS * f64::EPSILON, &trial.roundings);
+    let is_at_rounding = graph.all_within(&trial.residuals, SOLVE_ROUNDING, &trial.roundings);
     let has_converged = graph.binary(Binary::Or, is_last_step, is_at_rounding);
     let passes_left = graph.binary(Binary::Sub, old[Cells::PASSES_LEFT], one);
 

@@ -31,7 +31,7 @@ use crate::ordering::reached_from;
 pub use build::{Builder, Names};
 pub use calculus::Gradient;
 pub use evaluate::Plan;
-pub use implicit::MAX_UNKNOWNS;
+pub use implicit::{MAX_SOLVE_PASSES, MAX_UNKNOWNS, SOLVE_ROUNDING};
 pub use jumps::Smoothed;
 pub use rolling::Origin;
 pub use terms::{ConstantPart, LinearPart};

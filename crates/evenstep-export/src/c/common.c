@@ -1,7 +1,7 @@
 /* What the model's functions and tables have in common. */
 
 /* These are the numbers of the header's statuses. */
-enum status { DONE, NOT_FINITE, UNSOLVED, STUCK, TOO_MANY_JUMPS };
+enum status { DONE, NOT_FINITE, UNSOLVED, STUCK, TOO_MANY_JUMPS, NO_ROOM };
 
 /* Returns from the caller, unless the status is DONE. */
 #define EVENSTEP_TRY(call)                        \
@@ -26,7 +26,7 @@ EVENSTEP_HELPER int contains(struct list list, int item) {
 }
 
 /* The double nearest to start + tick*dt. No time is a running sum. */
-static double time_at(uint64_t tick) {
+EVENSTEP_HELPER double time_at(uint64_t tick) {
     if (tick < CLOCK.exact_ticks) {
         return (double)(CLOCK.first + (int64_t)tick * CLOCK.increment) / CLOCK.denominator;
     }

@@ -153,6 +153,7 @@ static struct contact contact_at(const struct step *step, enum point_name point,
 }
 
 static void take_readings(struct step *step, enum point_name point) {
+    read_lines(step->flow->lines, step->points[point].times[0], step->points[point].given + step->states);
     evaluate_at(step, point, step->logic->readings, step->points[point].readings);
 }
 

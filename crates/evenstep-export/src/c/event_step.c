@@ -1,7 +1,20 @@
 /* One step, from cut to cut. */
 
+/* The number of the crossing that an event rests on, which is negative after a stop; or 0. */
+static double rest_code(const struct step *step, int event) {
+    const struct activity *activity = &step->activities[event];
+    const int number = activity->rest ? step->logic->crossings[activity->rest->crossing].number : 0;
+    return activity->is_stop ? -number : number;
+}
+
 static void cut_at(struct step *step, enum point_name point) {
     struct point *cut = &step->points[CUT];
+#if EVENSTEP_HAS_DELAYS
+    /* A delay is shown the near side of a zero crossing, so that it sees no ball under its floor. */
+    const struct span span = {cut->times[0], step->points[point].times[0], step->points[point].offset};
+    struct piece *piece = add_piece(step->flow, span, cut->given, step->points[point == AFTER ? BEFORE : point].given);
+    for (int event = 0; piece && event < step->logic->event_count; event++) piece->rest_codes[event] = rest_code(step, event);
+#endif
     *cut = step->points[point];
     step->elapsed += cut->offset;
     step->remaining -= cut->offset;
@@ -24,6 +37,16 @@ static int needs_cut(struct step *step) {
     return 0;
 }
 
+/* The cut is just past a change, whose two sides are BEFORE and AFTER. */
+static enum status fire_at_change(struct step *step) {
+    for (int event = 0; event < step->logic->event_count; event++) step->activities[event].fired_at_cut = 0;
+    EVENSTEP_TRY(fire_due(step));
+    EVENSTEP_TRY(rebound(step));
+    EVENSTEP_TRY(fire_due(step));
+    arm_on_crossings(step, 0);
+    return DONE;
+}
+
 /* Moves the cut to the next moment at which an event fires or lets go, or else to the end of the piece. */
 static enum status advance_to_cut(struct step *step, long *changes) {
     EVENSTEP_TRY(gather_held(step));
@@ -39,12 +62,7 @@ static enum status advance_to_cut(struct step *step, long *changes) {
         if (!step->points[AFTER].releases) EVENSTEP_TRY(note_conditions(step, AFTER));
         if (step->points[AFTER].releases || needs_cut(step)) {
             cut_at(step, AFTER);
-            for (int event = 0; event < step->logic->event_count; event++) step->activities[event].fired_at_cut = 0;
-            EVENSTEP_TRY(fire_due(step));
-            EVENSTEP_TRY(rebound(step));
-            EVENSTEP_TRY(fire_due(step));
-            arm_on_crossings(step, 0);
-            return DONE;
+            return fire_at_change(step);
         }
         step->points[BEFORE] = step->points[AFTER];
     }
@@ -53,8 +71,7 @@ static enum status advance_to_cut(struct step *step, long *changes) {
     return step->remaining > 0.0 ? fire_due(step) : DONE;
 }
 
-/* Each event's cells say whether it was true, the number of the crossing that it rests on, which is
- * negative after a stop, and the indicator there. */
+/* Each event's cells say whether it was true, its rest code, and the indicator where it rests. */
 static void load_memory(struct step *step, const double *cell) {
     for (int event = 0; event < step->logic->event_count; event++) {
         const struct event *rule = &step->logic->events[event];
@@ -73,39 +90,50 @@ static void load_memory(struct step *step, const double *cell) {
 static void store_memory(const struct step *step, double *cell) {
     for (int event = 0; event < step->logic->event_count; event++) {
         const struct activity *activity = &step->activities[event];
-        const int number = activity->rest ? step->logic->crossings[activity->rest->crossing].number : 0;
         double *memory = cell + step->logic->events[event].memory;
         memory[0] = activity->was_true;
-        memory[1] = activity->is_stop ? -number : number;
+        memory[1] = rest_code(step, event);
         memory[2] = activity->rest ? activity->rest_indicator : 0.0;
     }
 }
 
-static enum status advance_with_events(struct flow *flow, double *state, double *cell, struct span span, int is_first) {
-    const int states = flow->system->places.count;
-    struct step step = {.flow = flow, .logic = flow->system->events, .states = states, .span = span, .remaining = span.dt};
-    struct point *cut = &step.points[CUT];
-    long changes = 0;
-    load_memory(&step, cell);
-
-    /* An input or a block may have changed a condition since the last step. */
+/* Puts the cut at the start of a span, in a step that is all zeros. */
+static void begin_events(struct step *step, struct flow *flow, const double *state, const double *cell, struct span span) {
+    struct point *cut = &step->points[CUT];
+    step->flow = flow;
+    step->logic = flow->system->events;
+    step->states = flow->system->places.count;
+    step->span = span;
+    step->remaining = span.dt;
+    load_memory(step, cell);
     copy(cut->given, flow->argument, MOST_ARGUMENTS);
-    copy(cut->given, state, states);
+    copy(cut->given, state, step->states);
     cut->times[0] = span.start;
     cut->times[1] = interior_of(span).first;
-    take_readings(&step, CUT);
-    step.points[AFTER] = *cut;
+    take_readings(step, CUT);
+    step->points[AFTER] = *cut;
+}
+
+/* An input or a block may have changed a condition since the last step. */
+static enum status fire_at_start(struct step *step, int is_first) {
     /* Some events describe a situation, and fire if that holds at the start of the run. */
-    for (int event = 0; is_first && event < step.logic->event_count; event++) {
-        if (is_true_at_cut(&step, event) && (sets_mode(&step, event) || moves_threshold(&step, event))) {
-            step.activities[event].was_true = 0;
+    for (int event = 0; is_first && event < step->logic->event_count; event++) {
+        if (is_true_at_cut(step, event) && (sets_mode(step, event) || moves_threshold(step, event))) {
+            step->activities[event].was_true = 0;
         }
     }
-    EVENSTEP_TRY(fire_due(&step));
-    arm_on_crossings(&step, is_first);
+    EVENSTEP_TRY(fire_due(step));
+    arm_on_crossings(step, is_first);
+    return DONE;
+}
 
+static enum status advance_with_events(struct flow *flow, double *state, double *cell, struct span span, int is_first) {
+    struct step step = {0};
+    long changes = 0;
+    begin_events(&step, flow, state, cell, span);
+    EVENSTEP_TRY(fire_at_start(&step, is_first));
     while (step.remaining > 0.0 && is_sound(&step, CUT)) EVENSTEP_TRY(advance_to_cut(&step, &changes));
-    copy(state, cut->given, states);
+    copy(state, step.points[CUT].given, step.states);
     store_memory(&step, cell);
     return DONE;
 }

@@ -87,7 +87,7 @@ EVENSTEP_HELPER double rounded_signed(int is_negated, struct wide value, int exp
     return rounded(is_negated, value, exponent);
 }
 
-EVENSTEP_HELPER double fused_in_software(double a, double b, double c) {
+EVENSTEP_COLD double fused_in_software(double a, double b, double c) {
     if (!is_finite(a) || !is_finite(b) || a == 0.0 || b == 0.0) return a * b + c;
     if (!is_finite(c)) return c;
     if (c == 0.0) return a * b;
@@ -138,10 +138,20 @@ EVENSTEP_HELPER double truncated_remainder(double dividend, double divisor) {
     return rounded(has_sign(dividend), widened(rest), y.exponent);
 }
 
+/* Most x86 processors have the instruction, though a compiler does not assume that. So it is asked for. */
+#if !defined(EVENSTEP_HAS_FMA) && defined(__GNUC__) && defined(__x86_64__) && __STDC_HOSTED__ && !defined(_MSC_VER)
+#define EVENSTEP_HAS_FMA __builtin_cpu_supports("fma")
+#endif
+
 /* a*b + c with one rounding. */
 EVENSTEP_HELPER double fused(double a, double b, double c) {
 #if defined(__GNUC__) && (defined(__FP_FAST_FMA) || defined(__FMA__) || defined(__aarch64__))
     return __builtin_fma(a, b, c);
+#elif defined(__GNUC__) && defined(__x86_64__) && defined(EVENSTEP_HAS_FMA)
+    if (__builtin_expect(!(EVENSTEP_HAS_FMA), 0)) return fused_in_software(a, b, c);
+    /* It is volatile so that it is never moved ahead of that test. */
+    __asm__ volatile("vfmadd231sd %2, %1, %0" : "+x"(c) : "x"(a), "x"(b));
+    return c;
 #else
     return fused_in_software(a, b, c);
 #endif
@@ -151,11 +161,14 @@ EVENSTEP_HELPER double fused(double a, double b, double c) {
 EVENSTEP_HELPER double root_of(double a) {
 #if defined(__GNUC__) && defined(__AVX__)
     __asm__("vsqrtsd %0, %0, %0" : "+x"(a));
-    return a;
 #elif defined(__GNUC__) && defined(__SSE2__)
     __asm__("sqrtsd %0, %0" : "+x"(a));
-    return a;
+#elif defined(__GNUC__) && defined(__aarch64__)
+    __asm__("fsqrt %d0, %d0" : "+w"(a));
+#elif defined(__GNUC__) && !defined(__clang__) && defined(__ARM_FP) && (__ARM_FP & 8)
+    __asm__("vsqrt.f64 %P0, %P0" : "+w"(a));
 #else
-    return root_in_software(a);
+    a = root_in_software(a);
 #endif
+    return a;
 }

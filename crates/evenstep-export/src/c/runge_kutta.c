@@ -2,7 +2,6 @@
 
 static enum status take_piece(struct flow *flow, double *state, struct span span) {
     const int states = flow->system->places.count;
-    const int positions = flow->system->positions;
     double stage[MOST_STATES] = {0};
     double rates[MOST_STATES] = {0};
     double weighted[MOST_STATES] = {0};
@@ -10,8 +9,7 @@ static enum status take_piece(struct flow *flow, double *state, struct span span
     for (int index = 0; index < STAGES; index++) {
         copy(stage, state, states);
         if (index > 0) add_scaled(flow, stage, 0, states, span.dt * NODES[index], rates);
-        copy(rates, stage + positions, positions);
-        evaluate_rates(flow, stage, time_in(span, NODES[index]), rates + positions);
+        evaluate_motion(flow, stage, time_in(span, NODES[index]), rates);
         for (int i = 0; i < states; i++) {
             weighted[i] = index == 0 ? rates[i] : fused(rates[i], WEIGHTS[index], weighted[i]);
         }

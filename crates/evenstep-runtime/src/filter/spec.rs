@@ -59,7 +59,7 @@ pub struct Tap {
 }
 
 impl Source {
-    pub(super) fn signals(&self) -> usize {
+    pub fn signals(&self) -> usize {
         match self {
             Source::Input { signals, .. } => *signals,
             Source::Sensor(tap) => tap.outputs.len(),

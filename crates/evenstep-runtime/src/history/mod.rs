@@ -163,6 +163,11 @@ impl History {
         (self.longest / self.dt).ceil() as usize
     }
 
+    /// How many pieces it holds now.
+    pub fn piece_count(&self) -> usize {
+        self.pieces.len()
+    }
+
     pub fn first_out_of_range(&self) -> Option<OutOfRange> {
         self.first_out_of_range
     }

@@ -191,7 +191,7 @@ impl Feed {
         }
     }
 
-    fn pll_outputs(&self) -> Option<[f64; 3]> {
+    pub(super) fn pll_outputs(&self) -> Option<[f64; 3]> {
         self.arrivals.as_ref().and_then(Arrivals::pll_outputs)
     }
 

@@ -8,10 +8,12 @@
 //! | `lines` | Linear interpolation between samples |
 //! | `watchdog` | The safe value of a signal that has gone silent |
 //! | `unseen` | Counting the samples that fall between ticks |
+//! | `playback` | All that a log will do, for exported C |
 
 mod arrivals;
 mod feed;
 mod lines;
+mod playback;
 mod spec;
 mod unseen;
 mod watchdog;
@@ -19,4 +21,5 @@ mod watchdog;
 pub use arrivals::PLL_OUTPUTS;
 pub(crate) use arrivals::cursor_at;
 pub use feed::{Feed, Slip};
+pub use playback::{Arrival, Corner, Playback};
 pub use spec::{InputSettings, InputSpec, PllSettings, Timeout};

@@ -7,6 +7,7 @@ use super::stretch::{LONGEST_STRETCH, StretchPolicy};
 use crate::delay::DelayLine;
 use crate::external::External;
 use crate::filter::FilterHistory;
+use crate::fmu::FmuBlock;
 use crate::history::History;
 use crate::inputs::Feed;
 use crate::lane::Lane;
@@ -23,10 +24,11 @@ pub struct Group {
     pub delays: Vec<DelayLine>,
     /// By lane, and then by their number in the program.
     pub histories: Vec<Vec<History>>,
-    /// These four go by their number in the program, and then by lane.
+    /// These five go by their number in the program, and then by lane.
     pub feeds: Vec<Vec<Feed>>,
     pub filters: Vec<Vec<FilterHistory>>,
     pub externals: Vec<Vec<External>>,
+    pub fmus: Vec<Vec<FmuBlock>>,
     pub scorers: Vec<Vec<Scorer>>,
     /// Whether the cells hold the forces with which the next recorded step begins.
     pub has_first_forces: bool,
@@ -64,6 +66,7 @@ impl Group {
             feeds: program.inputs.iter().map(|_| Vec::new()).collect(),
             filters: program.filters.iter().map(|_| Vec::new()).collect(),
             externals: program.externals.iter().map(|_| Vec::new()).collect(),
+            fmus: program.fmus.iter().map(|_| Vec::new()).collect(),
             scorers: program.scorers.iter().map(|_| Vec::new()).collect(),
             has_first_forces: false,
             policy: StretchPolicy::new(program),
@@ -95,6 +98,9 @@ impl Group {
             self.externals.iter_mut().zip(&program.externals).zip(member.externals)
         {
             externals.push(External::new(spec, block));
+        }
+        for ((fmus, spec), values) in self.fmus.iter_mut().zip(&program.fmus).zip(member.fmus) {
+            fmus.push(FmuBlock::new(spec, values));
         }
         Ok(())
     }

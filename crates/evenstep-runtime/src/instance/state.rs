@@ -5,6 +5,7 @@
 use evenstep_core::Time;
 use evenstep_diagnostics::{Error, Result};
 use evenstep_equations::Segment;
+use evenstep_fmi::StartValues;
 use evenstep_particles::World;
 
 use super::group::Group;
@@ -199,6 +200,8 @@ impl Instance {
         for (spec, histories) in filters.iter().zip(&group.filters) {
             notes.extend(histories[lane].notes(spec));
         }
+        let fmus = self.program.fmus.iter().zip(&group.fmus);
+        notes.extend(fmus.filter_map(|(spec, blocks)| blocks[lane].note(spec)));
         if let Some(OutOfRange { t, time, longest }) =
             group.histories[lane].iter().find_map(History::first_out_of_range)
         {
@@ -339,6 +342,24 @@ impl Instance {
         Ok(())
     }
 
+    /// The state of each FMU. It is kept apart from what hashes cover, since it may hold addresses.
+    pub fn save_fmus(&self) -> Result<Vec<Vec<u8>>> {
+        let fmus = self.program.fmus.iter().zip(&self.groups[0].fmus);
+        fmus.map(|(spec, blocks)| blocks[0].save().map_err(|error| spec.blame(error))).collect()
+    }
+
+    pub fn restore_fmus(&mut self, states: &[Vec<u8>]) -> Result<()> {
+        let mut fmus = self.program.fmus.iter().zip(&mut self.groups[0].fmus).zip(states);
+        fmus.try_for_each(|((spec, blocks), state)| {
+            blocks[0].restore(state).map_err(|error| spec.blame(error))
+        })
+    }
+
+    /// What each FMU of a single run was started with.
+    pub fn fmu_start_values(&self) -> Vec<StartValues> {
+        self.groups[0].fmus.iter().map(|blocks| blocks[0].start_values.clone()).collect()
+    }
+
     fn set_times_of_extremes(&mut self, times: impl Iterator<Item = Option<f64>>) {
         for (metric, time) in self.program.metrics.iter().zip(times) {
             let cell = metric.tally + Tally::<f64>::REACHED_AT;
@@ -346,7 +367,7 @@ impl Instance {
         }
     }
 
-    /// Takes another's blocks' memory, and its very inputs. The plant's state is set next, and then this
+    /// Takes another's blocks' memory, and its very inputs and FMUs. The plant's state is set next, and then this
     /// is refreshed.
     pub fn take_over(&mut self, old: &mut Instance, scratch: &mut Saved) -> Result<()> {
         scratch.clear();
@@ -360,6 +381,7 @@ impl Instance {
         self.load_parts(scratch, false).ok_or_else(refusal)?;
         self.set_times_of_extremes(old.times_of_extremes(0));
         std::mem::swap(&mut self.groups[0].feeds, &mut old.groups[0].feeds);
+        std::mem::swap(&mut self.groups[0].fmus, &mut old.groups[0].fmus);
         if let Some((new, old)) = self.world_mut().zip(old.world_mut()) {
             new.take_memory(old);
             new.swap_workers(old);

@@ -40,6 +40,7 @@ impl GroupStepper<'_> {
             feeds,
             filters,
             externals,
+            fmus,
             scorers,
             ..
         } = group;
@@ -96,6 +97,14 @@ impl GroupStepper<'_> {
                     lane,
                 );
                 Ok(())
+            })?,
+            Task::Fmu(block) => each_lane(&mut |lane| {
+                let spec = &program.fmus[block];
+                let t = lane.get(program.layout.time);
+                fmus[block][lane.index].update(spec, t, lane).map_err(|error| match tick {
+                    0 => spec.blame(error),
+                    _ => spec.blame(error.within(&format!("at t = {t:?}"))).at_tick(tick),
+                })
             })?,
             Task::Score(scorer) => each_lane(&mut |lane| {
                 scorers[scorer][lane.index].update(

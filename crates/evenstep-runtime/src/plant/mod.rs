@@ -34,9 +34,8 @@ pub use particles::ParticleEventsSpec;
 pub(crate) use particles::ParticlePlant;
 pub use recorder::{PlantRecorder, PlantWiring};
 pub(crate) use scalar::{ScalarStepper, Steps};
-pub(crate) use spec::FollowedSpec;
 pub use spec::{
-    EquationsSpec, EventRoutines, JacobianShape, LinearSignal, PlantInput, ScalarRoutines,
-    StepKernels, SubsystemSpec,
+    EquationsSpec, EventRoutines, FollowedRoutines, FollowedSpec, JacobianShape, LinearSignal,
+    PlantInput, ScalarRoutines, StepKernels, SubsystemSpec,
 };
 pub use wired::StepForm;

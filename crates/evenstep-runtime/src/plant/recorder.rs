@@ -7,7 +7,7 @@ use evenstep_core::internal::{Explicit, Real, SmallNewton, Span};
 use evenstep_equations::{
     Arguments, Formulas, MethodError, Output, Partition, Subsystem, System, step_operations,
 };
-use evenstep_tape::Wire;
+use evenstep_tape::{FunctionCode, Signature, Wire};
 
 use super::breakpoints::{Interior, just_after};
 use super::followed::{FollowedRecorder, RecordedMotion, RecordedStep};
@@ -248,6 +248,43 @@ impl<'s> PlantRecorder<'s> {
                 cells[own.carried_forces.clone()].copy_from_slice(&forces);
             }
         }
+    }
+
+    /// One step of the whole plant as a function, for exported C. Its settings are the step's two ends, and its
+    /// arguments are so many `cells`. It gives the new states, and the mask of whether the step has no timed jump.
+    ///
+    /// `None` for a plant that is large, or whose steps need more than that.
+    pub fn plain_step(&self, system: &System, slots: usize, cells: usize) -> Option<FunctionCode> {
+        let subsystems = &self.partition.subsystems;
+        let is_simple = subsystems.iter().all(|it| it.events.is_none() && it.jacobian.is_none())
+            && self.inputs.iter().all(|input| input.linear.is_none())
+            && self.followed.as_ref().is_none_or(|followed| followed.spec.kept_signals == 0);
+        if !is_simple || step_operations(system, self.method) > MAX_RECORDED_OPERATIONS {
+            return None;
+        }
+        Some(FunctionCode::record(Signature { slots, settings: 2, arguments: cells }, |given| {
+            let span = Span {
+                start: given.settings[0],
+                end: given.settings[1],
+                dt: given.slots[slots - 1],
+            };
+            let mut states = given.arguments[..system.layout().states].to_vec();
+            let mut checks = Vec::new();
+            for subsystem in subsystems {
+                let mut wired =
+                    self.wired(subsystem, &given.slots, &given.arguments, None, Interior::of(span));
+                let mut state = Vec::from_iter(subsystem.places.iter().map(|&place| states[place]));
+                checks.extend(wired.check_breakpoints(&state));
+                wired.step(self.method, &mut state, &[], span, StepForm::Alone);
+                subsystem
+                    .places
+                    .iter()
+                    .zip(state)
+                    .for_each(|(&place, value)| states[place] = value);
+            }
+            states.push(all_of(checks, span.dt));
+            states
+        }))
     }
 
     /// `slots` is how many a run has.

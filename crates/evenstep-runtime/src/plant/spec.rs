@@ -34,7 +34,7 @@ pub struct EquationsSpec {
     pub(crate) kernels: Option<StepKernels>,
     /// Where a recorded step can meet something that it cannot do.
     pub(crate) stretch: Option<StretchCells>,
-    pub(crate) followed: Option<FollowedSpec>,
+    pub followed: Option<FollowedSpec>,
 }
 
 #[derive(Debug)]

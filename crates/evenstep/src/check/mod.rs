@@ -171,7 +171,13 @@ impl<'a> Check<'a> {
         // Set up the study of the run that was asked for.
         let simulation = self.model.start(&self.settings)?;
         let mut study = Study::new(&simulation)?;
-        let notes = simulation.notes().to_vec();
+        let mut notes = simulation.notes().to_vec();
+        notes.extend(self.model.contents.diagram.fmus().map(|(name, _)| {
+            format!(
+                "the FMU of `{name}` was not refined, so the verdict leaves out the errors of its \
+                 own solver and of its rate"
+            )
+        }));
         if study.case.steps == 0 {
             return Err(Error::input("the run has no steps to check", "give it a duration"));
         }

@@ -24,12 +24,12 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use blocks::{CheckedBlockTable, DeclaredBlock};
-pub use blocks::{ContinuousBlock, bracketed};
+pub use blocks::{ContinuousBlock, bracketed, signal_part};
 use evenstep_core::Time;
 use evenstep_core::internal::Clock;
 use evenstep_diagnostics::{Error, Result};
 use evenstep_equations::{
-    Arrays, DelayNames, Input, ParameterScope, Problem, check_name, delays_in,
+    Arrays, DelayNames, Input, ParameterScope, Problem, check_name, delays_in, is_internal,
 };
 use inputs::{CheckedInputTable, Origin};
 pub use inputs::{Logged, PlacedInputs};
@@ -42,7 +42,7 @@ pub use time_key::TimeKey;
 use toml::Spanned;
 use xxhash_rust::xxh3::Xxh3Default;
 
-use crate::file::diagram::{DiagramTables, MetricTable};
+use crate::file::diagram::{DiagramTables, MetricTable, OpenedFmu};
 use crate::file::format::Scalar;
 use crate::file::{Cursor, PART_EQUATIONS, Source, add_keys, has_noise};
 
@@ -289,8 +289,27 @@ impl Diagram {
         Some(&block.name)
     }
 
+    /// Of the blocks that the model file has.
+    pub fn block_names(&self) -> impl Iterator<Item = &str> {
+        let written =
+            self.blocks.iter().filter(|block| !is_internal(&self.held[block.outputs.start]));
+        written.map(|block| block.name.as_str())
+    }
+
+    /// The number of the input that a block tracks, if that is a PLL.
+    pub fn input_tracked_by(&self, block: &str) -> Option<usize> {
+        self.inputs
+            .iter()
+            .position(|input| input.tracking.as_ref().is_some_and(|it| it.block == block))
+    }
+
     pub fn custom_blocks(&self) -> impl Iterator<Item = &str> {
         self.blocks.iter().filter(|block| block.is_custom).map(|block| block.name.as_str())
+    }
+
+    /// The blocks that run FMUs, by name.
+    pub fn fmus(&self) -> impl Iterator<Item = (&str, &OpenedFmu)> {
+        self.blocks.iter().filter_map(|block| Some((block.name.as_str(), block.fmu.as_ref()?)))
     }
 
     /// The names of the sensors that have a `resolution`.
@@ -316,7 +335,9 @@ impl Diagram {
     pub fn fingerprint(&self, source: &Source) -> u128 {
         let mut hasher = Xxh3Default::new();
         add_keys(&mut hasher, source, &["inputs"], &["file"]);
-        add_keys(&mut hasher, source, &["blocks", "metrics", PART_EQUATIONS], &[]);
+        add_keys(&mut hasher, source, &["blocks"], &["file"]);
+        add_keys(&mut hasher, source, &["metrics", PART_EQUATIONS], &[]);
+        self.fmus().for_each(|(_, opened)| hasher.update(&opened.hash.to_le_bytes()));
         // The keys are taken in sorted order, but the state is laid out in written order.
         for name in self.held.iter().map(String::as_str).chain(self.metric_names()) {
             hasher.update(format!("{name} ").as_bytes());

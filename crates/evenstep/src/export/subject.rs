@@ -1,227 +1,133 @@
-//! Lowers a model for the printer of C, and finds which of its parameters a C program can change.
+//! Describes a lowered model to the printer of C: its names, what a program gives, and what that reads.
 
 use evenstep_core::internal::Real;
-use evenstep_diagnostics::{Error, Result, printable};
-use evenstep_export::{Setting, Subject};
-use evenstep_runtime::{Member, Program};
+use evenstep_equations::is_internal;
+use evenstep_export::{Parameter, Port, Subject};
+use evenstep_runtime::{Program, Task};
 use evenstep_tape::{Circuit, FunctionCode, Place, Signature, Tape, stores_of, varies};
 
-use crate::lowering::{Launch, Lowered};
-use crate::model::Model;
-use crate::parameters::{Parameters, whole_name};
-use crate::report::title_of;
-use crate::settings::{Path, Settings};
-use crate::steady::{SearchScope, Trimmer};
-use crate::timing::Timing;
+use super::exporter::Exporter;
+use crate::lowering::Lowered;
+use crate::parameters::Parameters;
 
-/// A step keeps some copies of the state on the stack.
-const MAX_STATES: usize = 2000;
-/// Other values for a parameter, each as a factor and a term. One that is rounded to whole steps must
-/// change too, so they are far apart, and a narrow range must still hold one.
-const TRIALS: [[f64; 2]; 5] = [[2.0, 0.0], [0.5, 0.0], [1.0, 1.0], [1.0, 0.0625], [0.9375, 0.0]];
-
-pub struct Exporter<'a> {
-    model: &'a Model,
-    settings: Settings,
-    timing: Timing,
-    stem: &'a str,
-    parameters: Parameters,
-    /// By parameter.
-    values: Vec<f64>,
-    /// The parameters that a C program gives.
-    given: Vec<usize>,
-    description: Vec<String>,
-}
-
-impl<'a> Exporter<'a> {
-    pub fn new(model: &'a Model, settings: &Settings, stem: &'a str) -> Result<Exporter<'a>> {
-        let contents = &model.contents;
-        contents.require_equations("be exported")?;
-        let states = contents.system().layout().states;
-        if states > MAX_STATES {
-            let message =
-                format!("an exported model has at most {MAX_STATES} states, and this has {states}");
-            return Err(Error::input(message, "use fewer"));
-        }
-        if !contents.diagram.delays.is_empty() {
-            let help = "give the `delay` to a sensor, where it counts whole steps";
-            return Err(Error::input(
-                "a model with `delay(…)` in its equations cannot be exported",
-                help,
-            ));
-        }
-        let timing = contents.lengths.overridden_by(settings.lengths)?;
-        let parameters = contents.parameters.with(&contents.source, &settings.parameters)?;
-        let values = parameters.evaluate(&contents.source)?;
-        let is_solved_for =
-            |index: &usize| contents.trimming.iter().any(|it| it.parameters.contains(index));
-        let given = parameters.independent().filter(|index| !is_solved_for(index)).collect();
-
-        let method = contents.chosen_method(settings);
-        let heading = format!("{}, stepped by {method} with dt = {}.", title_of(model), timing.dt);
-        let equations = contents.equations.all().unwrap_or_default().trim().lines();
-        let description =
-            [heading, String::new()].into_iter().chain(equations.map(|line| format!("    {line}")));
-        let settings = Settings { path: Path::Scalar, is_exported: true, ..settings.clone() };
-        Ok(Exporter {
-            model,
-            settings,
-            timing,
-            stem,
-            parameters,
-            values,
-            given,
-            description: description.collect(),
-        })
-    }
-
-    /// Stops offering the parameters that the lowering uses for more than arithmetic, such as a sensor's
-    /// delay. Those are the ones with which the printed code changes. Returns their names.
-    pub fn fix_built_in_parameters(&mut self) -> Result<Vec<String>> {
-        let source = &self.model.contents.source;
-        let code = self.print(|subject| subject.code())?;
-        let names = self.parameters.names.all();
-        let mut fixed = Vec::new();
-        let mut given = Vec::new();
-        for elements in self.given.chunk_by(|&a, &b| whole_name(&names[a]) == whole_name(&names[b]))
-        {
-            let changed = |[factor, term]: [f64; 2]| {
-                let mut changed = self.parameters.clone();
-                elements.iter().for_each(|&it| changed.set(it, factor * self.values[it] + term));
-                changed
-                    .evaluate(source)
-                    .is_ok_and(|values| values != self.values)
-                    .then_some(changed)
-            };
-            // A value that the model refuses, such as a lower limit above the upper, says nothing.
-            let tried = TRIALS.into_iter().filter_map(changed);
-            let mut printed = tried
-                .filter_map(|it| self.print_with(&it, |subject| subject.code()).ok())
-                .take(2)
-                .peekable();
-            let sets_size = self.parameters.check_can_vary(elements).is_err();
-            if !sets_size && printed.peek().is_some() && printed.all(|other| other == code) {
-                given.extend(elements);
-            } else {
-                fixed.push(printable(&whole_name(&names[elements[0]])));
-            }
-        }
-        self.given = given;
-        Ok(fixed)
-    }
-
-    pub fn print<T>(&self, print: impl FnOnce(&Subject) -> Result<T>) -> Result<T> {
-        self.print_with(&self.parameters, print)
-    }
-
-    /// The defaults in the C are those of the exporter's own parameters, whatever these are.
-    fn print_with<T>(
-        &self,
+impl Exporter<'_> {
+    pub(super) fn subject<'s>(
+        &'s self,
         parameters: &Parameters,
-        print: impl FnOnce(&Subject) -> Result<T>,
-    ) -> Result<T> {
-        let Exporter { settings, timing, .. } = self;
-        let contents = &self.model.contents;
-        let mut parameters = parameters.clone();
-        let steady = Trimmer::of(contents, settings, timing)
-            .map(|it| it.find(&parameters, SearchScope::Near))
-            .transpose()?;
-        steady.iter().for_each(|point| point.set_free(&mut parameters));
-        let runs = [parameters.of_run(&contents.source, settings.own_step(timing.dt)?)?];
-        let launch = Launch { model: contents, settings, timing, runs: &runs, is_batch: false };
-        let start = steady.map(|point| point.start);
-        launch.lower_for(start.as_slice(), |lowered| print(&self.subject(&parameters, &lowered)?))
-    }
-
-    fn subject<'s>(&'s self, parameters: &Parameters, lowered: &'s Lowered) -> Result<Subject<'s>> {
+        lowered: &'s Lowered,
+    ) -> Subject<'s> {
         let contents = &self.model.contents;
         let program = &lowered.program;
-        let member = &lowered.members[0];
-        self.refuse_unprintable(program, member)?;
-
         let mut cell_names = vec![String::new(); program.layout.states.len()];
         for (name, &cell) in contents.signals.iter().zip(&program.layout.states) {
             cell_names[cell].clone_from(name);
         }
         cell_names.extend_from_slice(contents.held());
-        let setting = |(name, &default): (&String, &f64)| Setting { name: name.clone(), default };
-        let given =
-            self.given.iter().map(|&index| (&parameters.names.all()[index], &self.values[index]));
-        let defaults = member.inputs.iter().flat_map(|input| &input.before);
-        Ok(Subject {
+        let names = self.model.parameters();
+        let given = self
+            .given
+            .iter()
+            .map(|&it| Parameter { name: names[it].clone(), default: self.values[it] });
+        let ports = self.ports(lowered);
+        Subject {
             stem: self.stem,
             description: &self.description,
+            precision: self.precision,
             program,
-            member,
+            member: &lowered.members[0],
+            has_plant: self.blocks.is_empty(),
             cell_names,
-            parameters: given.map(setting).collect(),
-            inputs: contents.held().iter().zip(defaults).map(setting).collect(),
-            outputs: contents
-                .record
+            slot_names: names,
+            parameters: given.collect(),
+            outputs: self
+                .outputs()
                 .iter()
                 .map(|&signal| contents.signals[signal].clone())
                 .collect(),
-            slots: self.record_slots(parameters, &lowered.slots[0]),
+            slots: self.record_slots(parameters, &lowered.slots[0], &ports),
+            inputs: ports.into_iter().map(|(_, port)| port).collect(),
             observe: self.record_outputs(program, lowered.slots[0].len()),
-        })
+            plain_step: lowered.plain_step.as_ref(),
+            history_peaks: &self.history_peaks,
+        }
     }
 
-    fn refuse_unprintable(&self, program: &Program, member: &Member) -> Result<()> {
+    /// The numbers of the signals that a program reads: those that are recorded, or all of the blocks'.
+    pub(super) fn outputs(&self) -> Vec<usize> {
         let contents = &self.model.contents;
-        if let Some(block) = program.externals.first() {
-            let name = contents.diagram.block_of(block.outputs.start - program.layout.held.start);
-            let message =
-                format!("the custom block `{}` cannot be exported", name.unwrap_or_default());
-            return Err(Error::input(message, "write it as a block of equations"));
+        let is_of_blocks = |&signal: &usize| {
+            let owner =
+                contents.held_place(signal).and_then(|held| contents.diagram.block_of(held));
+            owner.is_some_and(|owner| self.blocks.iter().any(|it| it == owner))
+                && !is_internal(&contents.signals[signal])
+        };
+        match self.blocks.is_empty() {
+            true => contents.record.clone(),
+            false => (0..contents.signal_count()).filter(is_of_blocks).collect(),
         }
-        for (spec, settings) in program.inputs.iter().zip(&member.inputs) {
-            let keys = [
-                (settings.log.is_some(), "a file"),
-                (settings.turns.is_some(), "linear interpolation"),
-                (settings.delay != 0, "a `delay`"),
-                (settings.timeout.is_some(), "a `timeout`"),
-                (settings.pll.is_some(), "a clock of its own"),
-            ];
-            if let Some((_, key)) = keys.into_iter().find(|&(is_given, _)| is_given) {
-                let message =
-                    format!("the input `{}` has {key}, and cannot be exported", spec.name);
-                return Err(Error::input(
-                    message,
-                    "remove that, and let the C program set it at each step",
-                ));
+    }
+
+    /// What a program gives, each with the number of its signal: the inputs with no file, and then the cuts.
+    fn ports(&self, lowered: &Lowered) -> Vec<(usize, Port)> {
+        let contents = &self.model.contents;
+        let program = &lowered.program;
+        let port = |signal: usize, default, cell| {
+            (signal, Port { name: contents.signals[signal].clone(), default, cell })
+        };
+        let mut ports = Vec::new();
+        for input in contents.diagram.live_inputs() {
+            if program.schedule.iter().any(|entry| entry.task == Task::Input(input.number)) {
+                let defaults = &lowered.members[0].inputs[input.number].before;
+                for (held, &default) in input.signals.zip(defaults) {
+                    let signal = contents.find_signal(&contents.held()[held]).expect("it is held");
+                    ports.push(port(signal, default, program.layout.held.start + held));
+                }
             }
         }
-        Ok(())
+        ports.extend(
+            lowered
+                .cuts
+                .iter()
+                .map(|cut| port(cut.signal, self.first_values[cut.signal], cut.cell)),
+        );
+        ports
     }
 
     /// What [`Subject::slots`] describes. `own` are those of the exporter's run.
-    fn record_slots(&self, parameters: &Parameters, own: &[f64]) -> Tape {
+    fn record_slots(&self, parameters: &Parameters, own: &[f64], ports: &[(usize, Port)]) -> Tape {
         let contents = &self.model.contents;
         let system = contents.system();
         let circuit = Circuit::default();
         // One more, so that there is a wire to make constants from.
-        let count = self.given.len() + contents.diagram.input_signals();
+        let count = self.given.len() + ports.len();
         let wires = circuit.load_all(Place::Input, count + 1, varies::WITH_STATE);
         let (given, inputs) = wires[..count].split_at(self.given.len());
         let constant = |value: f64| wires[count].constant(value);
+
+        // A trim has found its initial state already, and blocks alone need none.
+        let has_own_start = contents.trimming.is_none() && self.blocks.is_empty();
 
         // What is computed gets no constant first, since that could change how the tape is numbered.
         let first_state = own.len() - 1 - system.layout().states;
         let mut is_computed = parameters.following(&self.given);
         is_computed.resize(first_state, false);
-        is_computed.resize(own.len() - 1, contents.trimming.is_none());
+        is_computed.resize(own.len() - 1, has_own_start);
         is_computed.push(false);
-        let first_wire =
-            |(&value, is_computed)| if is_computed { wires[count] } else { constant(value) };
-        let mut slots = Vec::from_iter(own.iter().zip(is_computed).map(first_wire));
+        let is_unused =
+            |slot: usize| !self.blocks.is_empty() && (first_state..own.len() - 1).contains(&slot);
+        let first_wire = |slot: usize| match is_computed[slot] {
+            true => wires[count],
+            false => constant(if is_unused(slot) { 0.0 } else { own[slot] }),
+        };
+        let mut slots = Vec::from_iter((0..own.len()).map(first_wire));
         self.given.iter().zip(given).for_each(|(&index, &wire)| slots[index] = wire);
         parameters.update_followers(&self.given, &mut slots);
-        // A trim has found its initial state already.
-        if contents.trimming.is_none() {
-            let read = contents.held_read_by(system).into_iter();
-            let read = Vec::from_iter(
-                read.map(|held| inputs.get(held).copied().unwrap_or(constant(f64::NAN))),
-            );
+        if has_own_start {
+            let read = system.inputs().iter().filter_map(|input| contents.find_signal(&input.name));
+            let read = Vec::from_iter(read.map(|signal| {
+                let port = ports.iter().position(|(given, _)| *given == signal);
+                port.map_or_else(|| constant(self.first_values[signal]), |port| inputs[port])
+            }));
             let initial = system.initial_values(
                 &slots[..first_state],
                 &read,
@@ -255,7 +161,7 @@ impl<'a> Exporter<'a> {
                     None if signal < states => cells[layout.states[signal]],
                     None => definitions[signal - states],
                 };
-                contents.record.iter().map(output).collect()
+                self.outputs().iter().map(output).collect()
             },
         )
     }

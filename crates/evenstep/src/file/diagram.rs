@@ -4,7 +4,10 @@
 //! their expressions.
 
 use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 
+use evenstep_diagnostics::Result;
+use evenstep_fmi::Fmu;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -92,6 +95,7 @@ pub enum BlockTable {
     Linear(Box<LinearTable>),
     Kalman(Box<KalmanTable>),
     Pll(Box<PllTable>),
+    Fmu(Box<FmuTable>),
     Custom(Box<CustomTable>),
 }
 
@@ -230,6 +234,29 @@ block_tables! {
         pub correct: bool,
     }
 
+    /// Another tool's co-simulation FMU. It is native code, which runs with the model.
+    Fmu(FmuTable) {
+        /// The FMU, relative to the model.
+        pub file: PathBuf,
+        /// Values for its parameters and its initial states, by their names there.
+        #[serde(default)]
+        pub parameters: Named<FmuValue>,
+        /// Likewise, for those that are text.
+        #[serde(default)]
+        pub strings: Named<String>,
+        /// An expression for each of its inputs. Any other keeps its start value.
+        #[serde(default)]
+        pub inputs: Named<FmuValue>,
+        /// Names for signals, each with the variable that gives it. Default all of its outputs.
+        pub outputs: Option<Named<String>>,
+        /// Whether its outputs answer its inputs in the same tick. Default at its next call.
+        #[serde(default)]
+        pub feedthrough: bool,
+        /// The file, once it has been read.
+        #[serde(skip)]
+        pub opened: OnceLock<Result<OpenedFmu>>,
+    }
+
     /// A block that a Rust program supplies.
     Custom(CustomTable) {
         /// The expressions that it is given.
@@ -238,6 +265,20 @@ block_tables! {
         /// The names of its outputs. Default one, which is the block's own signal.
         pub outputs: Option<Vec<String>>,
     }
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "a number, true, false, an expression or a list")]
+pub enum FmuValue {
+    Truth(bool),
+    Value(Listed),
+}
+
+#[derive(Clone, Debug)]
+pub struct OpenedFmu {
+    pub fmu: Arc<Fmu>,
+    /// Of all its bytes.
+    pub hash: u128,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq)]

@@ -15,7 +15,8 @@ use toml::de::{DeTable, DeValue};
 use super::Source;
 
 /// The keys of a block whose strings are no expressions.
-const WORDS_OF_BLOCKS: [&str; 5] = ["kind", "rate", "anti_windup", "discretise", "outputs"];
+const WORDS_OF_BLOCKS: [&str; 7] =
+    ["kind", "rate", "anti_windup", "discretise", "outputs", "file", "strings"];
 
 /// Where a prefix went into a string, so that errors can point at what the user wrote.
 #[derive(Clone, Debug)]

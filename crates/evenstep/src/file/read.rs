@@ -73,7 +73,7 @@ pub fn read(source: &mut Source) -> Result<ModelFile> {
                 let kinds = Kinds {
                     what: "block",
                     example: "pid",
-                    others: "sensor, equations, linear, kalman, pll and custom",
+                    others: "sensor, equations, linear, kalman, pll, fmu and custom",
                 };
                 for (name, block) in blocks.iter_mut() {
                     if !block.get_ref().is_table() {

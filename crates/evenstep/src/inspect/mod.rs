@@ -1,5 +1,6 @@
 //! `inspect`: shows how a data file is read, and ends with the table that would name it in a model.
 
+mod fmu;
 mod log;
 mod particles;
 mod text;
@@ -7,6 +8,7 @@ mod text;
 use std::path::Path;
 
 use evenstep_data::LogFile;
+use evenstep_data::write::extension_of;
 use evenstep_diagnostics::{Error, Result};
 use evenstep_equations::check_name;
 use text::{key, quoted};
@@ -21,6 +23,9 @@ pub fn inspect(path: &Path, keys: &[(&str, &str)]) -> Result<String> {
         Error::input(message, "rename the file")
     })?;
     let mut lines = vec![format!("file = {}", quoted(path_text))];
+    if extension_of(path) == "fmu" {
+        return fmu::describe(path, &input_name(path), &lines[0]);
+    }
     lines.extend(keys.iter().map(|(key, value)| format!("{key} = {}", toml_value(key, value))));
     // It is read through a model of that one input, so that it shows just what a run would see.
     // The user has not seen that model, so errors do not quote it.

@@ -89,7 +89,7 @@ impl<'a> Slopes<'a> {
             notes: Vec::new(),
         };
         slopes.refuse_saturation()?;
-        slopes.refuse_custom_blocks()?;
+        slopes.refuse_opaque_blocks()?;
         let sides = slopes.sides();
         slopes.refuse_thresholds(&sides)?;
         for Dependence { variable, result, block } in &dependences {
@@ -215,11 +215,11 @@ impl<'a> Slopes<'a> {
         Ok(())
     }
 
-    fn refuse_custom_blocks(&self) -> Result<()> {
-        let mut customs = self.function.parts.custom_stages();
-        match customs.find(|stage| stage.outputs.iter().any(|&cell| self.is_relevant(cell))) {
+    fn refuse_opaque_blocks(&self) -> Result<()> {
+        let mut opaque = self.function.parts.opaque_stages();
+        match opaque.find(|stage| stage.outputs.iter().any(|&cell| self.is_relevant(cell))) {
             Some(stage) => Err(Error::input(
-                format!("the custom block `{}` cannot be linearised", stage.block),
+                format!("the block `{}` cannot be linearised", stage.block),
                 "make its outputs the inputs, which cuts it out",
             )),
             None => Ok(()),
@@ -270,7 +270,7 @@ fn edges_inside_blocks(function: &ModelFunction) -> Vec<[usize; 2]> {
         let reached = filter.estimate.clone().chain(filter.outputs.clone());
         edges.extend(reached.map(|to| [filter.estimate.start, to]));
     }
-    for stage in function.parts.custom_stages() {
+    for stage in function.parts.opaque_stages() {
         for input in &stage.assignments {
             edges.extend(stage.outputs.iter().map(|&output| [input.variable, output]));
         }

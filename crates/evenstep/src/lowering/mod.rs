@@ -9,6 +9,7 @@
 //! The result is a [`Program`], which is plain data and has no places in the model file.
 
 mod delays;
+mod excerpt;
 mod plant;
 mod row_watch;
 mod schedule;
@@ -20,7 +21,9 @@ use evenstep_diagnostics::{Error, Result};
 use evenstep_equations::Start;
 use evenstep_runtime::plant::{ParticleEventsSpec, PlantRecorder, PlantWiring, first_memory};
 use evenstep_runtime::{CellLayout, Instance, Member, Options, PlantSpec, Program, StartError};
-use evenstep_tape::stride_for;
+use evenstep_tape::{FunctionCode, stride_for};
+pub use excerpt::Cut;
+use excerpt::Excerpt;
 use plant::{PlantStart, RunStarts, can_follow};
 use schedule::RecordedSchedule;
 
@@ -28,7 +31,7 @@ use crate::diagram::plan::{FilterStart, Planner, Runs, Stage, in_order};
 use crate::file::Cursor;
 use crate::model::Contents;
 use crate::scene::Labels;
-use crate::settings::{Path, Settings};
+use crate::settings::{Exporting, Path, Settings};
 use crate::timing::Timing;
 
 /// A model with all that is needed to start one run of it, or a batch of runs.
@@ -48,6 +51,10 @@ pub struct Lowered<'m> {
     /// These two go by run.
     pub members: Vec<Member>,
     pub slots: &'m [Vec<f64>],
+    /// If some blocks are exported alone, what they read from the rest.
+    pub cuts: Vec<Cut>,
+    /// If the whole is exported, any [`PlantRecorder::plain_step`].
+    pub plain_step: Option<FunctionCode>,
     plant: PlantStart,
     filter_starts: Vec<FilterStart<'m>>,
     /// These three are as in [`Launched`].
@@ -91,6 +98,14 @@ struct LaidOut<'m> {
     row_failure: Option<usize>,
 }
 
+/// These are as in [`Lowered`].
+struct Recorded {
+    program: Program,
+    members: Vec<Member>,
+    cuts: Vec<Cut>,
+    plain_step: Option<FunctionCode>,
+}
+
 impl Launch<'_> {
     /// Lowers the model, and hands that to `then`. There are no `points`, or one for each run.
     pub fn lower_for<T>(
@@ -121,11 +136,14 @@ impl Launch<'_> {
         }
         plant.count_work_if_read(model, &planner.stages)?;
         let filter_starts = std::mem::take(&mut planner.filter_starts);
-        let (program, members) = self.lower(planner, &plant, event_memory)?;
+        let Recorded { program, members, cuts, plain_step } =
+            self.lower(planner, &plant, event_memory)?;
         then(Lowered {
             program,
             members,
             slots: &slots,
+            cuts,
+            plain_step,
             plant,
             filter_starts,
             logs_fingerprint,
@@ -150,6 +168,7 @@ impl Launch<'_> {
             logs_fingerprint,
             notes,
             row_failure,
+            ..
         } = lowered;
         let options = Options {
             backend: settings.chosen_backend()?,
@@ -216,12 +235,18 @@ impl Launch<'_> {
         mut planner: Planner,
         plant: &PlantStart,
         event_memory: Range<usize>,
-    ) -> Result<(Program, Vec<Member>)> {
+    ) -> Result<Recorded> {
         let Launch { model, settings, .. } = *self;
 
         // Sort the stages by their dependencies.
-        let stages =
+        let mut stages =
             in_order(std::mem::take(&mut planner.stages), &|name| plant.feedthrough(model, name))?;
+        let excerpt = match &settings.exported {
+            Some(Exporting::Blocks(blocks)) => {
+                Some(Excerpt::take(model, &planner, blocks, &mut stages)?)
+            }
+            _ => None,
+        };
 
         // Allocate the plant's own cells: the time.
         let held = planner.held_cells(&(0..model.held().len()));
@@ -253,12 +278,18 @@ impl Launch<'_> {
         };
 
         // Record the tapes.
-        let signals = plant.signal_table(model, &stages, &mut planner);
-        let RecordedSchedule { tapes, schedule, fused, step_kernels, scorers } =
+        let mut signals = plant.signal_table(model, &stages, &mut planner);
+        let cuts =
+            excerpt.as_ref().map_or_else(Vec::new, |it| it.cuts(model, &mut signals, &mut planner));
+        let RecordedSchedule { tapes, mut schedule, fused, step_kernels, scorers } =
             schedule::record(&planner, &stages, &signals, recorder.as_ref(), time);
+        schedule.retain(|entry| excerpt.as_ref().is_none_or(|it| it.needs(entry)));
 
         // Assemble the program.
         let slot_count = planner.slots[0].len();
+        let plain_step = (recorder.as_ref())
+            .filter(|_| matches!(settings.exported, Some(Exporting::Whole)))
+            .and_then(|recorder| recorder.plain_step(model.system(), slot_count, planner.cells));
         let program = Program {
             clock: planner.clock,
             layout: CellLayout {
@@ -288,11 +319,12 @@ impl Launch<'_> {
             histories: planner.histories,
             filters: planner.filters,
             externals: planner.externals,
+            fmus: planner.fmus,
             metrics: planner.metrics,
             scorers,
             save_order: planner.save_order,
         };
-        Ok((program, planner.members))
+        Ok(Recorded { program, members: planner.members, cuts, plain_step })
     }
 
     /// Refuses a filter whose first estimate is not finite, or whose equations cannot be solved

@@ -153,9 +153,11 @@ pub struct Saturation {
 }
 
 impl Parts {
-    /// The stages whose work is the user's own code.
-    pub fn custom_stages(&self) -> impl Iterator<Item = &BlockStage> {
-        self.stages.iter().filter(|stage| matches!(stage.task, Some(Task::External(_))))
+    /// The stages whose work is hidden: that of custom blocks and FMUs.
+    pub fn opaque_stages(&self) -> impl Iterator<Item = &BlockStage> {
+        self.stages
+            .iter()
+            .filter(|stage| matches!(stage.task, Some(Task::External(_) | Task::Fmu(_))))
     }
 }
 

@@ -37,6 +37,8 @@ impl<'a> Run<'a> {
         let (text_claims, _other_claims): (Vec<Claim>, Vec<Claim>) =
             claim_all(&self.files)?.into_iter().partition(|claim| is_text(claim.path()));
         if let Some(path) = &self.checkpoint {
+            // An FMU may be unable to save its state, and it is better to learn that now.
+            self.simulation.instance.save_fmus()?;
             overwrite::check_replaceable(path, &self.simulation, steps)?;
         }
 

@@ -230,7 +230,7 @@ impl<'a> Recorder<'a> {
             every: Some(self.run.simulation.every),
             steps: Some(self.run.steps),
         };
-        let bytes = Checkpoint::of(&self.run.simulation, Some(recorded)).to_bytes();
+        let bytes = Checkpoint::of(&self.run.simulation, Some(recorded))?.to_bytes();
         let saved = Replacement::write_whole(path, &bytes);
         self.saved = Instant::now();
         saved

@@ -6,6 +6,7 @@
 //! run can compile on another thread, and hand over between two ticks.
 
 use evenstep_diagnostics::{Error, Result};
+use evenstep_fmi::StartValues;
 use evenstep_runtime::{History, Saved};
 
 use super::{Simulation, state_hash};
@@ -27,6 +28,7 @@ pub struct Successors {
     model: Model,
     settings: Settings,
     shape: Vec<usize>,
+    fmu_start_values: Vec<StartValues>,
     /// A run is trimmed once, and its free parameters then keep their values until they are set.
     steady_point: Option<SteadyPoint>,
 }
@@ -53,6 +55,11 @@ impl Successors {
             );
             return Err(Error::input(message, "start another run with that value"));
         }
+        if successor.instance.fmu_start_values() != self.fmu_start_values {
+            let message =
+                format!("`{name}` sets a parameter of an FMU, which cannot change in a run");
+            return Err(Error::input(message, "start another run with that value"));
+        }
         self.settings = settings;
         self.steady_point = steady_point;
         Ok(successor)
@@ -75,6 +82,7 @@ impl Simulation {
             model: self.model.clone(),
             settings: self.settings.clone(),
             shape: self.shape(),
+            fmu_start_values: self.instance.fmu_start_values(),
             steady_point: self.steady_point.clone(),
         }
     }

@@ -65,9 +65,9 @@ impl<'a> Conditions<'a> {
         function.parts.filters.iter().for_each(|filter| listed.add_filter(filter));
         let read = listed.widen_core();
 
-        for stage in function.parts.custom_stages() {
+        for stage in function.parts.opaque_stages() {
             if stage.outputs.iter().any(|&cell| read[cell]) {
-                let message = format!("a trim cannot see into the custom block `{}`", stage.block);
+                let message = format!("a trim cannot see into the block `{}`", stage.block);
                 return Err(Error::input(message, "write it as a block of equations"));
             }
         }

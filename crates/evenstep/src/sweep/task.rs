@@ -76,7 +76,9 @@ impl Task {
             model: model.clone(),
             settings: Settings { holds_logs: true, watches_rows: true, ..settings.clone() },
             varied,
-            runs_alone: contents.scene().is_some() || choosing.any(|index| follows[index]),
+            runs_alone: contents.scene().is_some()
+                || contents.diagram.fmus().next().is_some()
+                || choosing.any(|index| follows[index]),
             parameters,
             indices,
             steps: steps.ok_or_else(Error::endless)?,
@@ -141,7 +143,9 @@ impl ChunkRun<'_, '_> {
             (Err(error), _) if error.kind() == ErrorKind::Interrupted || error.is_of_system() => {
                 Err(error)
             }
-            (Err(error), &[member]) if error.kind() == ErrorKind::BadInput => {
+            (Err(error), &[member])
+                if matches!(error.kind(), ErrorKind::BadInput | ErrorKind::FmuFailed) =>
+            {
                 let remark = Remark::about(self.number(member), error.message().to_owned());
                 self.part.remarks.refused.add(remark);
                 Ok(())

@@ -1,4 +1,4 @@
-//! The kinds of block: PID, sensor, equations, linear, Kalman filter, PLL and custom.
+//! The kinds of block: PID, sensor, equations, linear, Kalman filter, PLL, FMU and custom.
 //!
 //! Each kind has a module with the same three steps. It names its outputs ([`outputs`]), checks its
 //! table once for the model (`read`), and adds its cells and stages to the planner each time that a
@@ -6,6 +6,7 @@
 
 mod custom;
 mod equations;
+mod fmu;
 mod kalman;
 mod linear;
 mod pid;
@@ -20,6 +21,7 @@ use evenstep_diagnostics::{Error, Result};
 use evenstep_equations::{Externals, NOISE_SAMPLE, ParameterScope, Role, Shape, declared_shapes};
 use evenstep_runtime::Cadence;
 use evenstep_runtime::inputs::PLL_OUTPUTS;
+pub use fmu::signal_part;
 pub use linear::{ContinuousBlock, bracketed};
 
 use super::inputs::CheckedInputTable;
@@ -27,7 +29,7 @@ use super::keys::{KeyReader, shape_of_value, signals_of};
 use super::plan::{Phase, Planner, Stage};
 use super::time_key::TimeKey;
 use crate::file::Cursor;
-use crate::file::diagram::{BlockTable, EquationsTable};
+use crate::file::diagram::{BlockTable, EquationsTable, OpenedFmu};
 use crate::file::format::Scalar;
 use crate::file::several::Several;
 
@@ -47,6 +49,7 @@ pub struct CheckedBlockTable {
     /// Whether it is a sensor with a `resolution`.
     pub rounds: bool,
     pub is_custom: bool,
+    pub fmu: Option<OpenedFmu>,
 }
 
 /// A block once a run's step is known: when it is due, and where its outputs are.
@@ -162,6 +165,7 @@ pub fn output_shapes(
                 linear::shape(at, table, parameters, signals).unwrap_or_default(),
             )]
         }
+        BlockTable::Fmu(table) => fmu::output_shapes(at, table),
         BlockTable::Pll(_) | BlockTable::Custom(_) => Vec::new(),
     }
 }
@@ -189,6 +193,7 @@ pub fn outputs(
         }
         BlockTable::Kalman(table) => kalman::outputs(at, table, parameters, signals),
         BlockTable::Pll(_) => Ok(PLL_OUTPUTS.map(|part| format!("{}.{part}", at.name())).to_vec()),
+        BlockTable::Fmu(table) => fmu::outputs(at, table),
         BlockTable::Custom(table) => signals_of(
             at,
             &at.key("outputs"),
@@ -221,6 +226,7 @@ impl CheckedBlockTable {
             BlockTable::Pll(table) => {
                 Box::new(pll::Pll::read(at, table, reader.parameters, inputs)?)
             }
+            BlockTable::Fmu(table) => Box::new(fmu::FmuBlock::read(at, table, reader)?),
             BlockTable::Custom(table) => Box::new(custom::Custom::read(at, table, reader)?),
         };
         if self::outputs(at, table, reader.parameters, reader)? != reader.held[outputs.clone()] {
@@ -235,6 +241,10 @@ impl CheckedBlockTable {
             is_sensor: matches!(table, BlockTable::Sensor(_)),
             rounds: matches!(table, BlockTable::Sensor(sensor) if sensor.resolution.is_some()),
             is_custom: matches!(table, BlockTable::Custom(_)),
+            fmu: match table {
+                BlockTable::Fmu(table) => Some(fmu::open(at, table)?.clone()),
+                _ => None,
+            },
         })
     }
 

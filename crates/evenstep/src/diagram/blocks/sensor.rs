@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use evenstep_core::Time;
-use evenstep_core::internal::{Comparison, Random, Real};
+use evenstep_core::internal::{Call, Comparison, Real};
 use evenstep_diagnostics::Result;
 use evenstep_equations::{Externals, ParameterScope, SignalExpression};
 use evenstep_runtime::filter::Tap;
@@ -152,14 +152,14 @@ impl Sensor {
         let zero = builder.number(0.0);
         let one = builder.number(1.0);
         let seed = self.seed.as_ref().map_or(zero, |seed| builder.value(seed));
-        let draws = |stream: &str| Random::counted(seed, xxh3_64(stream.as_bytes()), number);
+        let draw = |kind: Call, stream: &str| kind.draw(seed, xxh3_64(stream.as_bytes()), number);
         let is_lost = self.dropout.as_ref().map(|dropout| {
-            draws(&format!("{owner} dropout")).uniform().less(builder.value(dropout))
+            draw(Call::Uniform, &format!("{owner} dropout")).less(builder.value(dropout))
         });
         let values = self.channels.iter().zip(names).map(|(channel, name)| {
             let mut error = channel.bias.as_ref().map(|bias| builder.value(bias));
             if let Some(noise) = &channel.noise {
-                let noise = builder.value(noise) * draws(name).normal();
+                let noise = builder.value(noise) * draw(Call::Normal, name);
                 error = Some(error.map_or(noise, |bias| bias + noise));
             }
             let value = error

@@ -20,7 +20,7 @@ use evenstep_runtime::filter::{FilterSpec, Source, Tap};
 use evenstep_runtime::inputs::InputSpec;
 use evenstep_runtime::metrics::{FollowedMetric, MetricSpec};
 use evenstep_runtime::timeline::Timeline;
-use evenstep_runtime::{DelaySpec, ExternalSpec, HistorySpec, Member, Stateful};
+use evenstep_runtime::{DelaySpec, ExternalSpec, FmuSpec, HistorySpec, Member, Stateful};
 use evenstep_tape::Wire;
 pub use order::in_order;
 pub use stage::{Phase, Stage};
@@ -138,6 +138,7 @@ pub struct Planner<'m> {
     pub filters: Vec<FilterSpec>,
     pub filter_starts: Vec<FilterStart<'m>>,
     pub externals: Vec<ExternalSpec>,
+    pub fmus: Vec<FmuSpec>,
     pub save_order: Vec<Stateful>,
     pub metrics: Vec<MetricSpec>,
     /// Those of them that follow the motion through each step, each with what it reads.
@@ -185,6 +186,7 @@ impl<'m> Planner<'m> {
             filters: Vec::new(),
             filter_starts: Vec::new(),
             externals: Vec::new(),
+            fmus: Vec::new(),
             save_order: Vec::new(),
             metrics: Vec::new(),
             followed: Vec::new(),

@@ -43,7 +43,16 @@ impl<'a> Replay<'a> {
     pub fn open(path: impl AsRef<Path>, settings: &Settings) -> Result<Replay<'a>> {
         let source = LogSource::open(path.as_ref(), settings)?;
         let header = &source.header;
-        let mut simulation = header.bundle.open()?.start(&header.settings(settings)?)?;
+        let model = header.bundle.open()?;
+        if let Some((name, _)) = model.contents.diagram.fmus().next()
+            && !settings.runs_logged_fmus
+        {
+            return Err(Error::input(
+                format!("the log holds an FMU for the block `{name}`, which is native code"),
+                "if you trust the log as you would a program, add `--run-fmus`",
+            ));
+        }
+        let mut simulation = model.start(&header.settings(settings)?)?;
         simulation.notes = header.mismatch_note(&simulation).into_iter().collect();
         Ok(Replay { source, simulation, outputs: ReplayOutputs::default() })
     }

@@ -187,7 +187,9 @@ impl BlockKind for Kalman {
             sources: sources.clone(),
             recording: Box::new(|builder, estimate| self.formulas(builder, estimate)),
         });
-        let may_record = planner.settings.path != Path::Scalar || planner.settings.is_exported;
+        // C has no loops for a filter's algebra, so an export needs its tapes.
+        let may_record =
+            planner.settings.path != Path::Scalar || planner.settings.exported.is_some();
         planner.filters.push(self.equations(&seen).lower(
             block.at.name(),
             cells,

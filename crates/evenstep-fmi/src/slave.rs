@@ -1,0 +1,316 @@
+//! One instance of an FMU, which the standard calls a co-simulation *slave*.
+//!
+//! Each `unsafe` block here calls the FMU through the type that the standard gives the function, with a
+//! handle that the same library made and has not freed.
+#![allow(unsafe_code)]
+
+use std::ffi::{CString, c_char, c_int, c_void};
+use std::ptr::{self, null, null_mut};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use evenstep_diagnostics::{Error, ErrorKind, Result, counted};
+
+use crate::archive::Fmu;
+use crate::description::Version;
+use crate::library::{DISCARD, FATAL, Handle, Library, Status, WARNING, c_text};
+use crate::log::{Formatter, Log, Receiver, evenstep_fmi2_logger};
+use crate::values::{Accessors, Selection};
+
+type Text = *const c_char;
+type Plain = unsafe extern "C" fn(Handle) -> Status;
+type Free = unsafe extern "C" fn(Handle);
+type Instantiate2 =
+    unsafe extern "C" fn(Text, c_int, Text, Text, *const Callbacks, c_int, c_int) -> Handle;
+type Instantiate3 = unsafe extern "C" fn(
+    Text,
+    Text,
+    Text,
+    bool,
+    bool,
+    bool,
+    bool,
+    *const u32,
+    usize,
+    *mut c_void,
+    Receiver,
+    *const c_void,
+) -> Handle;
+/// It takes a tolerance, the start and the end. Each but the start follows a flag that says whether it is given.
+type SetUp<Flag> = unsafe extern "C" fn(Handle, Flag, f64, f64, Flag, f64) -> Status;
+type Step2 = unsafe extern "C" fn(Handle, f64, f64, c_int) -> Status;
+type Step3 =
+    unsafe extern "C" fn(Handle, f64, f64, bool, *mut u8, *mut u8, *mut u8, *mut f64) -> Status;
+
+pub const ONE_INSTANCE: &str = "the FMU allows only one instance at a time, which rules out `check`, \
+    `test`, `fit`, a change of parameter in a run, and a sweep on several threads";
+
+/// FMI 2's number for the interface.
+const CO_SIMULATION: c_int = 1;
+
+unsafe extern "C" {
+    fn calloc(count: usize, size: usize) -> *mut c_void;
+    fn free(memory: *mut c_void);
+}
+
+/// What FMI 2 gives an instance. That may keep its address.
+#[repr(C)]
+struct Callbacks {
+    logger: Formatter,
+    allocate: unsafe extern "C" fn(usize, usize) -> *mut c_void,
+    free: unsafe extern "C" fn(*mut c_void),
+    on_step_finished: *const c_void,
+    log: *mut c_void,
+}
+
+#[derive(Clone, Copy)]
+enum Step {
+    Two(Step2),
+    Three(Step3),
+}
+
+/// What an instance is given before it starts.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct StartValues {
+    pub selection: Selection,
+    pub numbers: Vec<f64>,
+    /// Each with its variable's reference.
+    pub texts: Vec<(u32, String)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    Starting,
+    Stepping,
+    /// It may only be freed.
+    Failed,
+    /// It may not be called at all.
+    Lost,
+}
+
+pub struct Slave {
+    pub(crate) handle: Handle,
+    pub(crate) accessors: Accessors,
+    step: Step,
+    phase: Phase,
+    /// The instance may keep the addresses of these three.
+    log: Arc<Log>,
+    callbacks: Arc<Callbacks>,
+    texts: [CString; 3],
+    /// It keeps the library loaded.
+    pub(crate) fmu: Arc<Fmu>,
+}
+
+// SAFETY: the standard lets any thread call an instance, one at a time, and each call needs `&mut self`.
+unsafe impl Send for Slave {}
+// SAFETY: a shared reference reaches only the log, which has a lock.
+unsafe impl Sync for Slave {}
+
+impl Slave {
+    /// An instance in initialisation mode at the time `start`. Set its inputs, and then [`Slave::start`] it.
+    pub fn new(fmu: &Arc<Fmu>, name: &str, values: &StartValues, start: f64) -> Result<Slave> {
+        let mut slave = Slave::without_instance(fmu, name)?;
+        slave.instantiate()?;
+        slave.set(&values.selection, &values.numbers)?;
+        values.texts.iter().try_for_each(|(reference, text)| slave.set_text(*reference, text))?;
+        let library = fmu.library()?;
+        // SAFETY: see the module's comment.
+        let status = unsafe {
+            match library.version {
+                Version::Two => {
+                    let set_up = library.function::<SetUp<c_int>>("SetupExperiment")?;
+                    slave.check("SetupExperiment", set_up(slave.handle, 0, 0.0, start, 0, 0.0))?;
+                    library.function::<Plain>("EnterInitializationMode")?(slave.handle)
+                }
+                Version::Three => {
+                    let enter = library.function::<SetUp<bool>>("EnterInitializationMode")?;
+                    enter(slave.handle, false, 0.0, start, false, 0.0)
+                }
+            }
+        };
+        slave.check("EnterInitializationMode", status)?;
+        Ok(slave)
+    }
+
+    #[expect(clippy::arc_with_non_send_sync, reason = "it is only for an address that stays")]
+    fn without_instance(fmu: &Arc<Fmu>, name: &str) -> Result<Slave> {
+        let library = fmu.library()?;
+        // SAFETY: these are the standard's types, and the slave keeps the library loaded.
+        let step = unsafe {
+            match library.version {
+                Version::Two => Step::Two(library.function("DoStep")?),
+                Version::Three => Step::Three(library.function("DoStep")?),
+            }
+        };
+        if fmu.co_simulation()?.allows_one_instance && fmu.is_in_use.swap(true, Ordering::AcqRel) {
+            return Err(
+                Error::input(ONE_INSTANCE, "export it again without that limit").of_system()
+            );
+        }
+        let log = Arc::new(Log::new());
+        let callbacks = Arc::new(Callbacks {
+            logger: evenstep_fmi2_logger,
+            allocate: calloc,
+            free,
+            on_step_finished: null(),
+            log: Arc::as_ptr(&log).cast_mut().cast(),
+        });
+        Ok(Slave {
+            handle: null_mut(),
+            accessors: Accessors::default(),
+            step,
+            phase: Phase::Starting,
+            log,
+            callbacks,
+            texts: [c_text(name), c_text(&fmu.description.token), library.resources()],
+            fmu: Arc::clone(fmu),
+        })
+    }
+
+    fn instantiate(&mut self) -> Result<()> {
+        let library = self.library();
+        let [name, token, resources] = self.texts.each_ref().map(|text| text.as_ptr());
+        // SAFETY: see the module's comment. All that it is given lives as long as the slave.
+        self.handle = unsafe {
+            match library.version {
+                Version::Two => library.function::<Instantiate2>("Instantiate")?(
+                    name,
+                    CO_SIMULATION,
+                    token,
+                    resources,
+                    ptr::from_ref(&*self.callbacks),
+                    0,
+                    0,
+                ),
+                // It is not visible and logs only problems. It has no event mode, early return or updates within a step.
+                Version::Three => library.function::<Instantiate3>("InstantiateCoSimulation")?(
+                    name,
+                    token,
+                    resources,
+                    false,
+                    false,
+                    false,
+                    false,
+                    null(),
+                    0,
+                    self.callbacks.log,
+                    self.log.receiver,
+                    null(),
+                ),
+            }
+        };
+        match self.handle.is_null() {
+            true => Err(self.failure("the FMU refused to make an instance".to_owned())),
+            false => Ok(()),
+        }
+    }
+
+    /// Ends its initialisation.
+    pub fn start(&mut self) -> Result<()> {
+        // SAFETY: see the module's comment.
+        let status =
+            unsafe { self.library().function::<Plain>("ExitInitializationMode")?(self.handle) };
+        self.check("ExitInitializationMode", status)?;
+        self.phase = Phase::Stepping;
+        Ok(())
+    }
+
+    /// Advances it between two times, with its inputs held.
+    pub fn step(&mut self, from: f64, to: f64) -> Result<()> {
+        self.refuse_if_failed()?;
+        let mut needs_event = 0;
+        let mut wants_to_end = 0;
+        let mut has_returned_early = 0;
+        let mut reached = to;
+        // SAFETY: see the module's comment. The flag warns it that an earlier state may yet be restored.
+        let status = unsafe {
+            match self.step {
+                Step::Two(step) => step(self.handle, from, to - from, 0),
+                Step::Three(step) => step(
+                    self.handle,
+                    from,
+                    to - from,
+                    false,
+                    &raw mut needs_event,
+                    &raw mut wants_to_end,
+                    &raw mut has_returned_early,
+                    &raw mut reached,
+                ),
+            }
+        };
+        self.check("DoStep", status)?;
+        match wants_to_end {
+            0 => Ok(()),
+            _ => {
+                let error = self.failure(format!("the FMU ended the run at t = {reached:?}"));
+                Err(error.with_help("end the run before then"))
+            }
+        }
+    }
+
+    /// What it has warned of, in a few words.
+    pub fn warning(&self) -> Option<String> {
+        let messages = self.log.messages();
+        let first = messages.first_warning.as_ref()?;
+        Some(format!(
+            "gave {}, of which the first is: {first}",
+            counted(messages.warnings, "warning")
+        ))
+    }
+
+    pub(crate) fn library(&self) -> &Library {
+        self.fmu.library().expect("it was loaded for this slave")
+    }
+
+    pub(crate) fn refuse_if_failed(&self) -> Result<()> {
+        match self.phase {
+            Phase::Starting | Phase::Stepping => Ok(()),
+            Phase::Failed | Phase::Lost => Err(self.failure("the FMU has failed".to_owned())),
+        }
+    }
+
+    /// Turns the status that a `function` returned into any error.
+    pub(crate) fn check(&mut self, function: &str, status: Status) -> Result<()> {
+        if (0..=WARNING).contains(&status) {
+            return Ok(());
+        }
+        self.phase = if status == FATAL { Phase::Lost } else { Phase::Failed };
+        let what = match status {
+            DISCARD => "declined",
+            FATAL => "had a fatal error in",
+            _ => "had an error in",
+        };
+        let version = self.fmu.description.version.number();
+        Err(self.failure(format!("the FMU {what} fmi{version}{function}")))
+    }
+
+    /// With the FMU's latest messages.
+    fn failure(&self, message: String) -> Error {
+        let lines = &self.log.messages().latest;
+        let help = "check its parameters and inputs, or call it more often";
+        let error = Error::new(ErrorKind::FmuFailed, message, help);
+        match lines.is_empty() {
+            true => error,
+            false => {
+                let error = error.with_help(&format!("{help}. It logged:"));
+                lines.iter().fold(error, |error, line| error.with_code(&format!("    {line}")))
+            }
+        }
+    }
+}
+
+impl Drop for Slave {
+    fn drop(&mut self) {
+        if !self.handle.is_null() && self.phase != Phase::Lost {
+            let library = self.library();
+            // SAFETY: see the module's comment. The handle is not used again.
+            unsafe {
+                if self.phase == Phase::Stepping {
+                    _ = library.function::<Plain>("Terminate").map(|end| end(self.handle));
+                }
+                _ = library.function::<Free>("FreeInstance").map(|free| free(self.handle));
+            }
+        }
+        self.fmu.is_in_use.store(false, Ordering::Release);
+    }
+}
