@@ -1,5 +1,6 @@
 """Closed loops: the motor against the same loop by hand and in Python, and the memory of a long log."""
 
+import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -109,6 +110,19 @@ def motor(_: Path) -> str:
     return text
 
 
+def exported_motor(folder: Path) -> str:
+    steps = 10_000_000
+    output_of(EVENSTEP, "export", MOTOR, "--json", "-o", folder / "motor.c")
+    sources = [folder / "motor.c", ROOT / "bench/peers/exported_motor.c"]
+    program = folder / "exported_motor"
+    subprocess.run(["gcc", "-O2", f"-I{folder}", *sources, "-o", program], check=True)
+    found = output_of(program, CHECKED_STEPS)["state"]
+    check("exported", found, by_hand(CHECKED_STEPS)[1], 1e-9)
+    rounds = [(output_of(program, steps)["seconds"], by_hand(steps)[0]) for _ in range(ROUNDS)]
+    exported, hand = (1e9 * min(times) / steps for times in zip(*rounds, strict=True))
+    return f"{exported:.1f} ns a step against {hand:.1f} by hand: speed-up {hand / exported:.2f} (at least 0.7)"
+
+
 def long_log(folder: Path) -> str:
     model = folder / "logged.toml"
     model.write_text(
@@ -130,5 +144,6 @@ inputs.u.file = "log.csv"
 
 MEASURES: list[tuple[str, Callable[[Path], str]]] = [
     ("Motor loop", motor),
+    ("Exported motor", exported_motor),
     ("A log in order", long_log),
 ]

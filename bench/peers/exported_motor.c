@@ -21,6 +21,6 @@ int main(int count, char **arguments) {
     for (long step = 0; step < steps && status == MOTOR_STATUS_OK; step++) status = motor_step(&model);
     const double seconds = now() - began;
     const motor_outputs *shown = &model.outputs;
-    printf("{\"seconds\": %g, \"state\": [%.17g, %.17g, %.17g, %.17g]}\n", seconds, shown->angle, shown->angle_dot, shown->i, shown->volts);
+    printf("{\"seconds\": %g, \"state\": [%.17g, %.17g, %.17g]}\n", seconds, shown->i, shown->angle, shown->angle_dot);
     return status;
 }

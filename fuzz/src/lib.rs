@@ -2,16 +2,19 @@
 
 mod generated;
 
+use std::io::{Cursor, Write};
 use std::ops::ControlFlow;
 use std::sync::LazyLock;
 
 use evenstep::internal::{Bundle, Part, apply_datagram};
 use evenstep::{Backend, Method, Model, Replay, Result, Settings, Sweep};
 use xxhash_rust::xxh3::xxh3_64;
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipWriter};
 
 pub type Target = (&'static str, fn(&[u8]));
 
-pub const TARGETS: [Target; 8] = [
+pub const TARGETS: [Target; 9] = [
     ("model", model),
     ("equations", equations),
     ("emitter", |bytes| equations(generated::equations(bytes).as_bytes())),
@@ -20,6 +23,7 @@ pub const TARGETS: [Target; 8] = [
     ("checkpoint", checkpoint),
     ("datagram", datagram),
     ("log", log),
+    ("fmu", fmu),
 ];
 
 const STEPS: u64 = 4;
@@ -140,6 +144,19 @@ fn log(bytes: &[u8]) {
     };
     let _ = Replay::open(&file, &Settings::new().threads(1))
         .and_then(|replay| replay.on_progress(stop).finish());
+}
+
+/// As an archive, and as the description in one. The model is only read, so no code runs.
+fn fmu(bytes: &[u8]) {
+    let text =
+        "run.dt = 1\nblocks.a = { kind = 'fmu', file = 'a', inputs.u = 't', parameters.k = 1 }";
+    let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
+    let stored = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
+    archive.start_file("modelDescription.xml", stored).unwrap();
+    archive.write_all(bytes).unwrap();
+    for bytes in [bytes, archive.finish().unwrap().get_ref()] {
+        let _ = open(text, "a", bytes);
+    }
 }
 
 #[test]

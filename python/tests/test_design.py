@@ -114,3 +114,17 @@ def test_a_tables_labels_stay_with_their_members(tmp_path):
     assert [row[-1] for row in pd.read_json(files[1], typ="series")["rows"]] == expected
     # A spreadsheet would run the formula.
     assert pd.read_csv(files[0])["case"].tolist() == [it.replace("=", "'=") for it in expected]
+
+
+def test_an_exported_fmu_runs_as_a_block_and_travels_in_a_pickle(tmp_path):
+    plant = evenstep.loads(PENDULUM)
+    exported = plant.export(tmp_path / "plant.fmu", fmi=2, duration=1)
+    assert exported.has_model_exchange and exported.dt == 0.01 and "plant.fmu" in repr(exported)
+    block = {"kind": "fmu", "file": str(tmp_path / "plant.fmu"), "parameters": {"tilt": 0.1}}
+    model = evenstep.from_dict({"run": {"dt": 0.01, "duration": 1}, "blocks": {"p": block}})
+    copy = pickle.loads(pickle.dumps(model))
+    expected = plant.run(duration=1, parameters={"tilt": 0.1})["θ"]
+    assert copy.run()["p.θ"].tolist() == expected.tolist()
+    assert len(plant.export(tmp_path / "plant.c", float32=True).files) == 3
+    with pytest.raises(evenstep.InputError, match="unknown block"):
+        plant.export(tmp_path / "plant.c", blocks="nav")

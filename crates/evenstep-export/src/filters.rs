@@ -146,7 +146,7 @@ fn describe(
 
     let room = Room::of(subject, filter, feedings);
     let widest = spec.sources.iter().map(Source::signals).max().unwrap_or(0);
-    let initial_state = printer.allocate(frame.states);
+    let initial_estimate = printer.allocate(frame.states);
     let inbox = printer.ring(room.inbox, STAMP_KEYS + 1, widest);
     let seen = printer.ring(room.calls, STAMP_KEYS, spec.cells.seen.len());
     let driving = printer.ring(room.calls, STAMP_KEYS, spec.cells.driving.len());
@@ -197,7 +197,7 @@ fn describe(
         ("driving_cells", spec.cells.driving.start.to_string()),
         ("lateness", room.lateness.to_string()),
         ("max_age", stamp(settings.max_sample_age)),
-        ("initial_state", initial_state.to_string()),
+        ("initial_estimate", initial_estimate.to_string()),
         ("inbox", inbox),
         ("seen", seen),
         ("driving", driving),

@@ -253,7 +253,7 @@ pub fn lines(subject: &Subject, feedings: &[Feeding]) -> Vec<String> {
 /// Prints `receive_given`, which hands a program's values to the inputs at the present tick, and
 /// `note_arrivals`, which is its part for sensors.
 pub fn print_receiving(printer: &mut Printer, subject: &Subject) {
-    let parameters = ["evenstep_run *run", "const double *given"];
+    let parameters = ["run_type *run", "const double *given"];
     let ports = || subject.inputs.iter().enumerate();
     let mut body = String::new();
     for tap in subject.outside_sensors() {

@@ -118,6 +118,8 @@ impl Subject<'_> {
         })
     }
 
+    /// What the public names start with. It may be any word, so no private name ends as a public one
+    /// does: in `_step`, `_state`, `_model` and so on.
     fn prefix(&self) -> String {
         text::identifier(self.stem)
     }

@@ -69,7 +69,7 @@ pub fn print(printer: &mut Printer, subject: &Subject, feedings: &[Feeding]) -> 
     }
     body += &format!("run->tick += {};\nreturn DONE;", subject.stride());
     let remark = "Goes on to the next tick that has work, with the outputs of the blocks held.";
-    printer.define_returning("enum status", remark, "advance_plant", &["evenstep_run *run"], &body);
+    printer.define_returning("enum status", remark, "advance_plant", &["run_type *run"], &body);
     Ok(operations)
 }
 
@@ -79,14 +79,14 @@ fn print_plain_step(printer: &mut Printer, subject: &Subject, code: &FunctionCod
     printer.name_elements("argument", &subject.cell_names);
     printer.formulas(
         "A whole step, and the mask of whether no timed jump cuts it.",
-        "plain_step",
+        "step_plainly",
         code,
     );
     format!(
         "#ifndef EVENSTEP_SMALL\n\
          const double ends[2] = {{span.start, span.end}};\n\
          double next[{states} + 1];\n\
-         plain_step(run->fixed, ends, run->cells, next);\n\
+         step_plainly(run->fixed, ends, run->cells, next);\n\
          if (has_sign(next[{states}]) && are_finite(next, {states})) {{\n    \
              copy(run->cells, next, {states});\n    run->tick++;\n    return DONE;\n\
          }}\n#endif\n"

@@ -85,7 +85,7 @@ pub fn print(printer: &mut Printer, subject: &Subject, feedings: &[Feeding]) -> 
     let all = String::from_iter(program.schedule.iter().filter_map(line));
     let repeated = String::from_iter(program.schedule.iter().filter(is_repeated).filter_map(line));
     let timing = format!("run->cells[{}] = time_at(run->tick);\n", program.layout.time);
-    let run = ["evenstep_run *run"];
+    let run = ["run_type *run"];
     printer.define(
         "Runs the blocks that are due, in the order of their needs.",
         "run_blocks",

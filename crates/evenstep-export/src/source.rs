@@ -55,7 +55,7 @@ pub fn print(subject: &Subject) -> Result<Source> {
         }
     };
     let model = [
-        format!("typedef {prefix}_model evenstep_model;\ntypedef {prefix}_state evenstep_run;\n"),
+        format!("typedef {prefix}_model model_type;\ntypedef {prefix}_state run_type;\n"),
         clock(subject.program.clock.terms()),
         include_str!("c/common.c").to_owned(),
         include_str!("c/rings.c").to_owned(),
@@ -96,12 +96,7 @@ fn print_outputs(printer: &mut Printer, subject: &Subject, names: &Fields) {
     for (place, field) in names.outputs.iter().enumerate() {
         body += &format!("model->outputs.{field} = values[{place}];\n");
     }
-    printer.define(
-        "Sets the outputs.",
-        "show_values",
-        &["evenstep_model *model", "double t"],
-        &body,
-    );
+    printer.define("Sets the outputs.", "show_values", &["model_type *model", "double t"], &body);
 }
 
 fn print_defaults(printer: &mut Printer, subject: &Subject, names: &Fields) {
@@ -117,12 +112,7 @@ fn print_defaults(printer: &mut Printer, subject: &Subject, names: &Fields) {
     for (group, fields) in [("parameters", &names.parameters), ("inputs", &names.inputs)] {
         body.extend(fields.is_empty().then(|| format!("model->{group}.none = 0.0;\n")));
     }
-    printer.define(
-        "The model's own values.",
-        "set_default_values",
-        &["evenstep_model *model"],
-        &body,
-    );
+    printer.define("The model's own values.", "set_default_values", &["model_type *model"], &body);
 }
 
 /// Prints `evaluate_slots`, and `start_run`, which does all of a start but run the blocks.
@@ -147,12 +137,7 @@ fn print_start(
         Place::Input(index) | Place::Cell(index) => given[index as usize].clone(),
     });
     let remark = "From the parameters and the inputs that are given: every parameter, the first state, and the step.";
-    printer.define(
-        remark,
-        "evaluate_slots",
-        &["const evenstep_model *model", "double *slot"],
-        &body,
-    );
+    printer.define(remark, "evaluate_slots", &["const model_type *model", "double *slot"], &body);
     let set_up = std::mem::take(&mut printer.set_up);
     printer.define(
         "Computes all that is fixed for a run.",
@@ -164,7 +149,7 @@ fn print_start(
     let slots = subject.slots.extent().outputs;
     let states = subject.program.layout.states.len();
     let mut body =
-        format!("evenstep_run *run = &model->state;\ndouble slot[{slots}];\nrun->tick = 0;\n");
+        format!("run_type *run = &model->state;\ndouble slot[{slots}];\nrun->tick = 0;\n");
     for (array, length) in
         [("cells", sizes.cells), ("fixed", sizes.fixed), ("memory", sizes.memory)]
     {
@@ -192,7 +177,7 @@ fn print_start(
     }
     body += &format!("return are_finite(slot, {slots}) ? DONE : NOT_FINITE;");
     let remark = "All of a start, but for the blocks of tick 0.";
-    printer.define_returning("enum status", remark, "start_run", &["evenstep_model *model"], &body);
+    printer.define_returning("enum status", remark, "start_run", &["model_type *model"], &body);
 }
 
 fn public_functions(subject: &Subject, names: &Fields) -> String {
@@ -201,7 +186,7 @@ fn public_functions(subject: &Subject, names: &Fields) -> String {
         format!("{kind} {prefix}_{name}({prefix}_model *model) {{\n{}}}\n", indented(body))
     };
     let given = braces(names.inputs.iter().map(|field| format!("model->inputs.{field}")));
-    let opening = format!("evenstep_run *run = &model->state;\nconst double given[] = {given};\n");
+    let opening = format!("run_type *run = &model->state;\nconst double given[] = {given};\n");
     let samples =
         subject.inputs.iter().zip(&names.inputs).filter(|(port, _)| subject.is_sample(port));
     let taken =

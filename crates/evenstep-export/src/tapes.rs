@@ -6,10 +6,13 @@ use evenstep_core::internal::{Call, Comparison, INTEGER_OFFSET};
 use evenstep_equations::SOLVE_ROUNDING;
 use evenstep_tape::{Instruction, LoopTape, Op, Place, Tape};
 
+use crate::Precision;
 use crate::printer::Printer;
 use crate::text::{braces, commented, doubles, has_literal, indented, number, word};
 
 const SIGN: u64 = 1 << 63;
+/// A tape with more multiply-adds than this uses `fused_by_call`.
+const MAX_INLINED_FUSIONS: usize = 200;
 
 /// The C expression for a place.
 pub type Places<'a> = &'a dyn Fn(Place) -> String;
@@ -19,6 +22,9 @@ impl Printer {
     pub fn statements(&mut self, tape: &Tape, places: Places) -> String {
         let is_needed = needed(tape);
         let is_index = indices(tape);
+        let fusions = tape.instructions.iter().filter(|it| matches!(it.op, Op::MulAdd { .. }));
+        let is_long = self.precision == Precision::Double && fusions.count() > MAX_INLINED_FUSIONS;
+        let fused = if is_long { "fused_by_call" } else { "fused" };
         let mut values = Vec::<String>::new();
         let mut lines = String::new();
         let mut stores = String::new();
@@ -85,6 +91,12 @@ impl Printer {
                         Op::Call(function) => {
                             let arguments = Vec::from_iter((0..op.arity()).map(argument));
                             format!("{}({})", self.function(function), arguments.join(", "))
+                        }
+                        Op::MulAdd { negate_product, negate_addend } => {
+                            let [first, last] = [negate_product, negate_addend]
+                                .map(|is_negated| if is_negated { "-" } else { "" });
+                            let [a, b, c] = [0, 1, 2].map(argument);
+                            format!("{fused}({first}{a}, {b}, {last}{c})")
                         }
                         Op::Load(place) => places(place),
                         Op::Receive { call, cell } => format!("loop{call}[{cell}]"),
@@ -222,11 +234,6 @@ fn operation(op: Op, arguments: &[&str]) -> String {
             );
             tests.dedup();
             format!("mask({})", tests.join(" || "))
-        }
-        Op::MulAdd { negate_product, negate_addend } => {
-            let [first, last] =
-                [negate_product, negate_addend].map(|is_negated| if is_negated { "-" } else { "" });
-            format!("fused({first}{}, {}, {last}{})", arguments[0], arguments[1], arguments[2])
         }
         _ => unreachable!("{op:?} is no formula of its arguments"),
     }

@@ -43,7 +43,7 @@ type Step3 =
     unsafe extern "C" fn(Handle, f64, f64, bool, *mut u8, *mut u8, *mut u8, *mut f64) -> Status;
 
 pub const ONE_INSTANCE: &str = "the FMU allows only one instance at a time, which rules out `check`, \
-    `test`, `fit`, a change of parameter in a run, and a sweep on several threads";
+    `test`, `fit`, a change of parameter in a run, and `live -o`";
 
 /// FMI 2's number for the interface.
 const CO_SIMULATION: c_int = 1;

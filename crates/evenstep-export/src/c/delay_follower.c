@@ -15,7 +15,7 @@ struct cursor {
 };
 
 struct follower {
-    evenstep_run *run;
+    run_type *run;
     const struct line *lines;
     struct span whole;
     struct cursor cursors[MOST_FOLLOWED];
@@ -204,7 +204,7 @@ static enum status follow(struct follower *follower) {
     }
 }
 
-static enum status advance_and_follow(evenstep_run *run, struct span span, const struct line *lines) {
+static enum status advance_and_follow(run_type *run, struct span span, const struct line *lines) {
     struct follower follower = {.run = run, .lines = lines, .whole = span};
     struct trail trails[MOST_FOLLOWED];
     int followed = 0;
@@ -225,7 +225,7 @@ static enum status advance_and_follow(evenstep_run *run, struct span span, const
     return follow(&follower);
 }
 
-static enum status advance_with_delays(evenstep_run *run, struct span whole, const struct line *lines) {
+static enum status advance_with_delays(run_type *run, struct span whole, const struct line *lines) {
     int count = 1;
     for (int i = 0; i < HISTORY_COUNT; i++) count = (int)greater(count, run->memory[HISTORIES[i].memory + HISTORY_SUBSTEPS]);
     struct span span = {whole.start, whole.start, whole.dt / count};

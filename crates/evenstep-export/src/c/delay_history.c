@@ -18,21 +18,21 @@ struct history {
 /* The delay's time at the start of the step and at its end, and the signal's value now, or NaN. */
 enum { RECALL_AT_START, RECALL_AT_END, RECALL_PRESENT };
 /* Its memory. The window is the one whose segments the cells hold, if that lies wholly in the past. */
-enum { HISTORY_MAGNITUDE, HISTORY_SUBSTEPS, HISTORY_SUBSTEP_DT, HISTORY_HAS_WINDOW, HISTORY_FROM, HISTORY_TO };
+enum { HISTORY_MAGNITUDE, HISTORY_SUBSTEPS, HISTORY_SUBSTEP_LENGTH, HISTORY_HAS_WINDOW, HISTORY_FROM, HISTORY_TO };
 /* A piece shorter than this part of a step is left out. */
 static const double SLIVER = 1e-9;
 
-static double noise_of(const struct history *history, const evenstep_run *run) {
+static double noise_of(const struct history *history, const run_type *run) {
     return 1e-12 * run->memory[history->memory + HISTORY_MAGNITUDE];
 }
 
-static struct cubic newest_cubic(const struct history *history, evenstep_run *run) {
+static struct cubic newest_cubic(const struct history *history, run_type *run) {
     return cubic_of_row(run, &history->pieces, row_count(run, &history->pieces) - 1);
 }
 
-static void push_cubic(const struct history *history, evenstep_run *run, struct cubic cubic) {
+static void push_cubic(const struct history *history, run_type *run, struct cubic cubic) {
     const int count = row_count(run, &history->pieces);
-    const double dt = run->memory[history->memory + HISTORY_SUBSTEP_DT];
+    const double dt = run->memory[history->memory + HISTORY_SUBSTEP_LENGTH];
     double *row = insert_row(run, &history->pieces, count, stamp_at(0));
     row[0] = cubic.start;
     row[1] = cubic.end;
@@ -41,15 +41,15 @@ static void push_cubic(const struct history *history, evenstep_run *run, struct 
 }
 
 /* Adds a piece of the step that has been taken. One row stays free, for a forecast. */
-static enum status add_samples(const struct history *history, evenstep_run *run, double start, double end, struct samples samples) {
-    if (!(end - start > SLIVER * run->memory[history->memory + HISTORY_SUBSTEP_DT])) return DONE;
+static enum status add_samples(const struct history *history, run_type *run, double start, double end, struct samples samples) {
+    if (!(end - start > SLIVER * run->memory[history->memory + HISTORY_SUBSTEP_LENGTH])) return DONE;
     if (row_count(run, &history->pieces) + 2 > history->pieces.capacity) return NO_ROOM;
     push_cubic(history, run, cubic_of_samples(samples, start, end, noise_of(history, run)));
     return DONE;
 }
 
 /* The substep that is yet to be taken. The signal goes on as it was going, from its present value. */
-static struct cubic forecast(const struct history *history, evenstep_run *run, double now, double dt, double present) {
+static struct cubic forecast(const struct history *history, run_type *run, double now, double dt, double present) {
     const struct cubic last = newest_cubic(history, run);
     const double reached = cubic_at(last, last.end);
     const double start = is_nan(present) ? reached : present;
@@ -74,7 +74,7 @@ static double delay_at(const struct history *history, const double *recall, int 
 }
 
 /* Sets the segments for the substep with this `number`. They are NaN if the delay's time is out of range. */
-static void recall_substep(const struct history *history, evenstep_run *run, double now, int number, int count) {
+static void recall_substep(const struct history *history, run_type *run, double now, int number, int count) {
     const struct ring *pieces = &history->pieces;
     const double *recall = run->cells + history->recall_cells;
     const double present = number > 0 ? of_bits(EVENSTEP_NAN) : recall[RECALL_PRESENT];
@@ -84,7 +84,7 @@ static void recall_substep(const struct history *history, evenstep_run *run, dou
     if (row_count(run, pieces) > 0) {
         memory[HISTORY_MAGNITUDE] = greatest_of(memory[HISTORY_MAGNITUDE], size_of(newest_cubic(history, run).terms[0]));
     }
-    memory[HISTORY_SUBSTEP_DT] = dt;
+    memory[HISTORY_SUBSTEP_LENGTH] = dt;
 
     /* A window that lies wholly in the past gives the same segments each time. */
     const double at_start = delay_at(history, recall, number, count);
@@ -117,7 +117,7 @@ static void recall_substep(const struct history *history, evenstep_run *run, dou
 }
 
 /* Finds how many substeps the next step needs, and sets the segments for the first. */
-static void recall_past(const struct history *history, evenstep_run *run) {
+static void recall_past(const struct history *history, run_type *run) {
     const double *recall = run->cells + history->recall_cells;
     const double shortest = greatest_of(least_of(recall[RECALL_AT_START], recall[RECALL_AT_END]), 0.0);
     const double needed = -floor_of(-(CLOCK.dt / shortest - SLIVER));

@@ -8,7 +8,7 @@ enum { SEGMENTS_PER_STEP = 3, DELAY_SEGMENT_LENGTH = 6, DELAY_LIMITS = SEGMENTS_
 static const double FAR_AWAY = 1e300;
 
 struct past {
-    evenstep_run *run;
+    run_type *run;
     /* There is at least one. */
     const struct ring *pieces;
     double dt;
@@ -23,7 +23,7 @@ struct stretch {
     int last;
 };
 
-static struct cubic cubic_of_row(evenstep_run *run, const struct ring *pieces, int row) {
+static struct cubic cubic_of_row(run_type *run, const struct ring *pieces, int row) {
     const double *values = values_at(run, pieces, row);
     return (struct cubic){values[0], values[1], {values[2], values[3], values[4], values[5]}};
 }

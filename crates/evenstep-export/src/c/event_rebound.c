@@ -1,12 +1,13 @@
 /* Keeps a bouncing state on its side of a zero crossing, and tells when the bounces accumulate. */
 
-/* A flight is not taken if it is shorter than this part of the step, or lower than so many roundings. */
+/* A flight is not taken if it is shorter than this part of the step, or lower than so many roundings.
+ * Single precision has too few digits to spare as many. */
 static const double SHORTEST_FLIGHT = 1.0 / 1048576.0;
-static const double LOWEST_FLIGHT = 1024.0;
+static const double LOWEST_FLIGHT = DBL_EPSILON < 1e-10 ? 1024.0 : 4.0;
 /* The most bounces in one step that lose speed, and that lose none. */
 enum { MAX_FADING_BOUNCES = 64, MAX_BOUNCES = 1024 };
 /* A bounce that keeps this much of its speed loses none but to rounding. */
-static const double ELASTIC = 1.0 - 1e-9;
+static const double ELASTIC = DBL_EPSILON < 1e-10 ? 1.0 - 1e-9 : 1.0 - 1e-5;
 /* Where the terms of an indicator's slope are so much larger than their sum, the contact itself moves. */
 static const double SLIDING = 4.0;
 

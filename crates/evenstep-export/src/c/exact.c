@@ -157,6 +157,14 @@ EVENSTEP_HELPER double fused(double a, double b, double c) {
 #endif
 }
 
+/* The same, for a long function. Clang takes minutes over one that tests the processor thousands of times. */
+#if defined(__GNUC__) && defined(EVENSTEP_HAS_FMA) && !defined(__FMA__)
+static __attribute__((unused, noinline))
+#else
+EVENSTEP_HELPER
+#endif
+double fused_by_call(double a, double b, double c) { return fused(a, b, c); }
+
 /* The compiler's own would call a library, to set `errno`. */
 EVENSTEP_HELPER double root_of(double a) {
 #if defined(__GNUC__) && defined(__AVX__)

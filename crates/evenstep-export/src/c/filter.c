@@ -36,7 +36,7 @@ struct filter {
     uint64_t lateness;
     struct stamp max_age;
     /* Where its memory has the initial state. */
-    int initial_state;
+    int initial_estimate;
     struct ring inbox;
     struct ring seen;
     struct ring driving;
@@ -53,7 +53,7 @@ struct filter {
 };
 
 /* Adds a row at this tick, in place of any that it has already. */
-static void set_newest(evenstep_run *run, const struct ring *ring, int first_cell) {
+static void set_newest(run_type *run, const struct ring *ring, int first_cell) {
     const struct stamp now = stamp_at(run->tick);
     const int count = row_count(run, ring);
     if (count > 0 && is_same_stamp(stamp_of_row(run, ring, count - 1), now)) drop_newest(run, ring);
@@ -61,7 +61,7 @@ static void set_newest(evenstep_run *run, const struct ring *ring, int first_cel
     copy(insert_row(run, ring, row_count(run, ring), now), run->cells + first_cell, ring->width);
 }
 
-static double *estimate_at(const struct filter *filter, evenstep_run *run, int event) {
+static double *estimate_at(const struct filter *filter, run_type *run, int event) {
     return values_at(run, &filter->events, event) + EVENT_SIGNALS + filter->signals;
 }
 
@@ -71,7 +71,7 @@ static int variance_place(const struct filter *filter, int state) {
 }
 
 /* Queues a sample that has just arrived. The inbox is full only if samples come faster than the model says. */
-EVENSTEP_HELPER void collect(const struct filter *filter, evenstep_run *run, int source, struct stamp stamp, const double *values, int count) {
+EVENSTEP_HELPER void collect(const struct filter *filter, run_type *run, int source, struct stamp stamp, const double *values, int count) {
     const struct ring *inbox = &filter->inbox;
     if (stamp.ticks < 0 || is_before(filter->max_age, stamp_less(stamp_at(run->tick), stamp))) return;
     if (is_full(run, inbox)) drop_oldest(run, inbox, 1);
@@ -82,14 +82,14 @@ EVENSTEP_HELPER void collect(const struct filter *filter, evenstep_run *run, int
     copy(row, values, count);
 }
 
-static void start_filter(const struct filter *filter, evenstep_run *run) {
+static void start_filter(const struct filter *filter, run_type *run) {
     const double t = time_at(0);
     double values[MOST_FILTER_NUMBERS] = {0};
     insert_row(run, &filter->events, 0, stamp_at(0));
     keys_at(run, &filter->events, 0)[KEY_MEASUREMENT] = NO_MEASUREMENT;
     filter->initial(run->fixed, &t, run->cells + filter->seen_cells, values);
     if (filter->first_estimate) copy(values, filter->first_estimate, filter->states);
-    copy(run->memory + filter->initial_state, values, filter->states);
+    copy(run->memory + filter->initial_estimate, values, filter->states);
     copy(estimate_at(filter, run, 0), values, filter->states);
     for (int i = 0; i < filter->states; i++) estimate_at(filter, run, 0)[variance_place(filter, i)] = values[filter->states + i];
 }
@@ -112,7 +112,7 @@ static uint32_t tag_of(const double *values, int count) {
 }
 
 /* Where the event for one measurement of a sample belongs. It is 0 if that is too old, or is there already. */
-static int place_for(const struct filter *filter, evenstep_run *run, struct stamp stamp, int number, const double *signals) {
+static int place_for(const struct filter *filter, run_type *run, struct stamp stamp, int number, const double *signals) {
     const struct ring *events = &filter->events;
     const int count = filter->measurements[number].places.count;
     int place = count_up_to(run, events, stamp);
@@ -132,7 +132,7 @@ static int place_for(const struct filter *filter, evenstep_run *run, struct stam
 }
 
 /* Gives an event its estimate, from that of the event before. */
-static void compute_event(const struct filter *filter, evenstep_run *run, int place) {
+static void compute_event(const struct filter *filter, run_type *run, int place) {
     const struct stamp from = stamp_of_row(run, &filter->events, place - 1);
     const struct stamp to = stamp_of_row(run, &filter->events, place);
     const double *event = values_at(run, &filter->events, place);
@@ -140,7 +140,7 @@ static void compute_event(const struct filter *filter, evenstep_run *run, int pl
     double frame[MOST_FILTER_NUMBERS] = {0};
     double *before = frame + JOB_SIGNALS + filter->signals + filter->states;
     const double *after = before + filter->length;
-    copy(before - filter->states, run->memory + filter->initial_state, filter->states);
+    copy(before - filter->states, run->memory + filter->initial_estimate, filter->states);
     copy(before, estimate_at(filter, run, place - 1), filter->length);
     if (!is_same_stamp(from, to)) {
         copy(frame + JOB_SIGNALS, values_at(run, &filter->driving, held_row(run, &filter->driving, from)), filter->driving.width);
@@ -173,7 +173,7 @@ static void compute_event(const struct filter *filter, evenstep_run *run, int pl
 
 /* Where samples come faster than the model says, the oldest event makes way. `computed` counts the events
  * that have their estimates. */
-static void make_room(const struct filter *filter, evenstep_run *run, int *computed) {
+static void make_room(const struct filter *filter, run_type *run, int *computed) {
     if (!is_full(run, &filter->events)) return;
     if (*computed == 1) compute_event(filter, run, (*computed)++);
     drop_oldest(run, &filter->events, 1);
@@ -181,7 +181,7 @@ static void make_room(const struct filter *filter, evenstep_run *run, int *compu
 }
 
 /* Adds the event that fuses one measurement of the first sample in the inbox, if it can be used. */
-static void add_measurement(const struct filter *filter, evenstep_run *run, int number, int *computed) {
+static void add_measurement(const struct filter *filter, run_type *run, int number, int *computed) {
     const struct measurement *measurement = &filter->measurements[number];
     const int signals = measurement->places.count;
     const int width = filter->inbox.width;
@@ -195,7 +195,7 @@ static void add_measurement(const struct filter *filter, evenstep_run *run, int 
         argument[i] = place < width ? sample[place] : seen[place - width];
         if (place < width && is_nan(argument[i])) return;
     }
-    copy(argument + signals, run->memory + filter->initial_state, filter->states);
+    copy(argument + signals, run->memory + filter->initial_estimate, filter->states);
     argument[signals + filter->states] = time_of(stamp);
     measurement->reading(run->fixed, 0, argument, reading);
     const double variance = reading[1] * size_of(reading[1]);
@@ -214,14 +214,14 @@ static void add_measurement(const struct filter *filter, evenstep_run *run, int 
 }
 
 /* Its outputs are the states, the definitions, the states' deviations, and then the innovations. */
-static void show_estimate(const struct filter *filter, evenstep_run *run) {
+static void show_estimate(const struct filter *filter, run_type *run) {
     const int states = filter->states;
     const double *estimate = estimate_at(filter, run, row_count(run, &filter->events) - 1);
     double argument[MOST_FILTER_NUMBERS] = {0};
     double *outputs = run->cells + filter->outputs;
     copy(outputs, estimate, states);
     copy(argument, estimate, states);
-    copy(argument + states, run->memory + filter->initial_state, states);
+    copy(argument + states, run->memory + filter->initial_estimate, states);
     argument[2 * states] = time_at(run->tick);
     filter->shown(run->fixed, 0, argument, outputs + states);
     for (int i = 0; i < states; i++) {
@@ -230,7 +230,7 @@ static void show_estimate(const struct filter *filter, evenstep_run *run) {
 }
 
 /* Fuses the samples that wait, and predicts up to this tick. */
-static void update_filter(const struct filter *filter, evenstep_run *run) {
+static void update_filter(const struct filter *filter, run_type *run) {
     const struct ring *events = &filter->events;
     const struct stamp now = stamp_at(run->tick);
     set_newest(run, &filter->seen, filter->seen_cells);

@@ -82,12 +82,12 @@ EVENSTEP_HELPER void read_lines(const struct line *lines, double t, double *inpu
     for (int i = 0; i < LINE_COUNT; i++) inputs[lines[i].input] = line_at(&lines[i], t);
 }
 
-EVENSTEP_HELPER void read_held(const evenstep_run *run, double *inputs) {
+EVENSTEP_HELPER void read_held(const run_type *run, double *inputs) {
     for (int i = 0; i < PLANT_READS.count; i++) inputs[i] = run->cells[PLANT_READS.items[i]];
 }
 
 /* A subsystem as the cells have it now. Its `state` is filled too. */
-EVENSTEP_HELPER void begin_flow(struct flow *flow, const struct subsystem *system, const evenstep_run *run, double *state) {
+EVENSTEP_HELPER void begin_flow(struct flow *flow, const struct subsystem *system, const run_type *run, double *state) {
     const double no_times[2] = {0.0, 0.0};
     flow->system = system;
     flow->fixed = run->fixed;

@@ -23,7 +23,7 @@ static int count_before(const struct playback *rows, uint64_t tick) {
 }
 
 /* Copies the newest row to these cells. The first row is that of tick 0. */
-static void show_playback(const struct playback *rows, struct list cells, evenstep_run *run) {
+static void show_playback(const struct playback *rows, struct list cells, run_type *run) {
     const double *row = rows->values + (count_before(rows, run->tick + 1) - 1) * rows->width;
     for (int i = 0; i < cells.count; i++) run->cells[cells.items[i]] = row[i];
 }

@@ -17,7 +17,7 @@ static enum status advance_in_pieces(struct flow *flow, double *state, struct sp
     }
 }
 
-static enum status advance_subsystem(const struct subsystem *system, evenstep_run *run, struct span span, const struct line *lines, struct trail *trail) {
+static enum status advance_subsystem(const struct subsystem *system, run_type *run, struct span span, const struct line *lines, struct trail *trail) {
     const struct list places = system->places;
     struct flow flow = {.lines = lines, .trail = trail};
     double state[MOST_STATES] = {0};

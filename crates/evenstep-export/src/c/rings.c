@@ -41,31 +41,31 @@ struct ring {
 
 enum { RING_FIRST, RING_COUNT, RING_KEYS };
 
-EVENSTEP_HELPER int row_count(const evenstep_run *run, const struct ring *ring) {
+EVENSTEP_HELPER int row_count(const run_type *run, const struct ring *ring) {
     return (int)run->integers[ring->integers + RING_COUNT];
 }
 
-EVENSTEP_HELPER int is_full(const evenstep_run *run, const struct ring *ring) { return row_count(run, ring) == ring->capacity; }
+EVENSTEP_HELPER int is_full(const run_type *run, const struct ring *ring) { return row_count(run, ring) == ring->capacity; }
 
-EVENSTEP_HELPER int slot_of(const evenstep_run *run, const struct ring *ring, int row) {
+EVENSTEP_HELPER int slot_of(const run_type *run, const struct ring *ring, int row) {
     return ((int)run->integers[ring->integers + RING_FIRST] + row) % ring->capacity;
 }
 
-EVENSTEP_HELPER int64_t *keys_at(evenstep_run *run, const struct ring *ring, int row) {
+EVENSTEP_HELPER int64_t *keys_at(run_type *run, const struct ring *ring, int row) {
     return run->integers + ring->integers + RING_KEYS + slot_of(run, ring, row) * ring->key_count;
 }
 
-EVENSTEP_HELPER double *values_at(evenstep_run *run, const struct ring *ring, int row) {
+EVENSTEP_HELPER double *values_at(run_type *run, const struct ring *ring, int row) {
     return run->memory + ring->memory + slot_of(run, ring, row) * ring->width;
 }
 
-EVENSTEP_HELPER struct stamp stamp_of_row(evenstep_run *run, const struct ring *ring, int row) {
+EVENSTEP_HELPER struct stamp stamp_of_row(run_type *run, const struct ring *ring, int row) {
     const int64_t *keys = keys_at(run, ring, row);
     return (struct stamp){keys[0], keys[1]};
 }
 
 /* How many rows are at or before a stamp. */
-EVENSTEP_HELPER int count_up_to(evenstep_run *run, const struct ring *ring, struct stamp stamp) {
+EVENSTEP_HELPER int count_up_to(run_type *run, const struct ring *ring, struct stamp stamp) {
     int low = 0;
     for (int high = row_count(run, ring); low < high;) {
         const int middle = (low + high) / 2;
@@ -79,13 +79,13 @@ EVENSTEP_HELPER int count_up_to(evenstep_run *run, const struct ring *ring, stru
 }
 
 /* The newest row at or before a stamp, or else the oldest. */
-EVENSTEP_HELPER int held_row(evenstep_run *run, const struct ring *ring, struct stamp stamp) {
+EVENSTEP_HELPER int held_row(run_type *run, const struct ring *ring, struct stamp stamp) {
     const int count = count_up_to(run, ring, stamp);
     return count > 0 ? count - 1 : 0;
 }
 
 /* Opens a row at a place, in a ring that is not full. Gives its values. */
-EVENSTEP_HELPER double *insert_row(evenstep_run *run, const struct ring *ring, int place, struct stamp stamp) {
+EVENSTEP_HELPER double *insert_row(run_type *run, const struct ring *ring, int place, struct stamp stamp) {
     for (int row = (int)run->integers[ring->integers + RING_COUNT]++; row > place; row--) {
         for (int key = 0; key < ring->key_count; key++) keys_at(run, ring, row)[key] = keys_at(run, ring, row - 1)[key];
         copy(values_at(run, ring, row), values_at(run, ring, row - 1), ring->width);
@@ -97,9 +97,9 @@ EVENSTEP_HELPER double *insert_row(evenstep_run *run, const struct ring *ring, i
     return values_at(run, ring, place);
 }
 
-EVENSTEP_HELPER void drop_oldest(evenstep_run *run, const struct ring *ring, int count) {
+EVENSTEP_HELPER void drop_oldest(run_type *run, const struct ring *ring, int count) {
     run->integers[ring->integers + RING_FIRST] = slot_of(run, ring, count);
     run->integers[ring->integers + RING_COUNT] -= count;
 }
 
-EVENSTEP_HELPER void drop_newest(evenstep_run *run, const struct ring *ring) { run->integers[ring->integers + RING_COUNT]--; }
+EVENSTEP_HELPER void drop_newest(run_type *run, const struct ring *ring) { run->integers[ring->integers + RING_COUNT]--; }

@@ -23,12 +23,12 @@ struct sampled_input {
     int corners;
 };
 
-static double *queued_at(const struct sampled_input *input, evenstep_run *run, uint64_t tick) {
+static double *queued_at(const struct sampled_input *input, run_type *run, uint64_t tick) {
     return run->memory + input->queue + (int)(tick % (input->delay + 1)) * input->count;
 }
 
 /* Its cells have the values before the first sample. */
-static void start_sampling(const struct sampled_input *input, evenstep_run *run) {
+static void start_sampling(const struct sampled_input *input, run_type *run) {
     fill(run->memory + input->queue, of_bits(EVENSTEP_NAN), (int)(input->delay + 1) * input->count);
     for (int i = 0; input->timeout > 0 && i < input->count; i++) run->integers[input->expiries + i] = input->timeout;
     if (input->samples) copy(run->memory + input->before, run->cells + input->cells, input->count);
@@ -45,7 +45,7 @@ static double shorter_way(double change, double turn) {
 }
 
 /* The segment that a signal is on just after a stamp. */
-static void find_segment(const struct sampled_input *input, evenstep_run *run, int signal, struct stamp stamp, double *segment) {
+static void find_segment(const struct sampled_input *input, run_type *run, int signal, struct stamp stamp, double *segment) {
     const struct ring *samples = &input->samples[signal];
     const int next = count_up_to(run, samples, stamp);
     fill(segment, 0.0, SEGMENT_LENGTH);
@@ -60,11 +60,11 @@ static void find_segment(const struct sampled_input *input, evenstep_run *run, i
 }
 
 /* The stamp that linear signals show at this tick. */
-static struct stamp shown_stamp(const struct sampled_input *input, const evenstep_run *run) {
+static struct stamp shown_stamp(const struct sampled_input *input, const run_type *run) {
     return stamp_less(stamp_at(run->tick), input->lag);
 }
 
-static void take_value(const struct sampled_input *input, evenstep_run *run, int signal, struct stamp stamp, double value) {
+static void take_value(const struct sampled_input *input, run_type *run, int signal, struct stamp stamp, double value) {
     if (!input->samples) {
         run->cells[input->cells + signal] = value;
         return;
@@ -78,7 +78,7 @@ static void take_value(const struct sampled_input *input, evenstep_run *run, int
 }
 
 /* Only a sample that is newer than all before it counts as heard. Says whether all of its signals have timed out. */
-static int has_given_up(const struct sampled_input *input, evenstep_run *run, struct stamp stamp, const double *sample) {
+static int has_given_up(const struct sampled_input *input, run_type *run, struct stamp stamp, const double *sample) {
     int is_any_awaited = 0;
     for (int i = 0; i < input->count; i++) {
         if (is_nan(sample[i])) continue;
@@ -93,7 +93,7 @@ static int has_given_up(const struct sampled_input *input, evenstep_run *run, st
 }
 
 /* Brings its signals to this tick. Says whether a `sample` has arrived, in which a NaN is a missing value. */
-static int take_sample(const struct sampled_input *input, evenstep_run *run, double *sample) {
+static int take_sample(const struct sampled_input *input, run_type *run, double *sample) {
     const struct stamp stamp = stamp_less(stamp_at(run->tick), stamp_at(input->delay));
     double *queued = queued_at(input, run, run->tick + 1);
     int has_arrived = 0;
@@ -118,7 +118,7 @@ static int take_sample(const struct sampled_input *input, evenstep_run *run, dou
 }
 
 /* Stamps are on ticks, so a signal has a corner inside a step only if its lag is no whole number of steps. */
-EVENSTEP_HELPER struct line sampled_line(int place, const struct sampled_input *input, evenstep_run *run, int signal) {
+EVENSTEP_HELPER struct line sampled_line(int place, const struct sampled_input *input, run_type *run, int signal) {
     const struct stamp shown = shown_stamp(input, run);
     const struct stamp corner = {shown.ticks + 1, 0};
     const struct ring *samples = &input->samples[signal];

@@ -137,6 +137,7 @@ EVENSTEP_HELPER float cbrt_of(float x) {
 /* Its error grows with the logarithm of the result. */
 EVENSTEP_HELPER float pow_of(float x, float y) {
     if (is_nan(x) || is_nan(y)) return x + y;
+    if (y == 1.0f) return x;
     if (x < 0.0f && is_finite(x) && floor_of(y) != y) return of_bits(EVENSTEP_NAN);
     const float size = y == 0.0f || size_of(x) == 1.0f ? 1.0f : exp_of(y * log_of(size_of(x)));
     const int is_odd = floor_of(y) == y && floor_of(0.5f * y) != 0.5f * y;

@@ -37,7 +37,7 @@ pub fn print(subject: &Subject, version: Version, interface: &Interface, token: 
 
 fn tables(subject: &Subject, version: Version, interface: &Interface, token: &str) -> String {
     let fields = Fields::of(subject);
-    let offset = |group: &str, field: &str| format!("offsetof(evenstep_model, {group}.{field})");
+    let offset = |group: &str, field: &str| format!("offsetof(model_type, {group}.{field})");
     let variables = interface.variables.iter().map(|variable| match variable.role {
         Role::Time => "{OF_TIME, 0}".to_owned(),
         Role::Parameter(place) => {

@@ -312,6 +312,12 @@ impl Diagram {
         self.blocks.iter().filter_map(|block| Some((block.name.as_str(), block.fmu.as_ref()?)))
     }
 
+    /// Whether an FMU forbids two runs at once in a process.
+    pub fn allows_one_run(&self) -> bool {
+        let mut interfaces = self.fmus().filter_map(|(_, opened)| opened.fmu.co_simulation().ok());
+        interfaces.any(|interface| interface.allows_one_instance)
+    }
+
     /// The names of the sensors that have a `resolution`.
     pub fn rounding_sensors(&self) -> impl Iterator<Item = &str> {
         self.blocks.iter().filter(|block| block.rounds).map(|block| block.name.as_str())

@@ -36,9 +36,15 @@ pub fn describe(path: &Path, name: &str, file_line: &str) -> Result<String> {
     }
     text += &format!("\n[blocks.{}]\nkind = \"fmu\"\n{file_line}\n", key(name));
     let inputs = description.variables.iter().filter(|it| is_input(it));
-    let inputs = Vec::from_iter(inputs.map(|it| format!("{} = 0", quoted(&it.name))));
+    let start =
+        |variable: &Variable| variable.start.parse().unwrap_or(f64::from(variable.start == "true"));
+    let inputs = Vec::from_iter(inputs.map(|it| format!("{} = {}", quoted(&it.name), start(it))));
     if !inputs.is_empty() {
         text += &format!("inputs = {{ {} }}\n", inputs.join(", "));
+    }
+    let mut numbers = description.variables.iter().filter(|it| it.kind.is_number());
+    if !numbers.clone().any(|it| it.causality == Causality::Output) {
+        text.extend(numbers.next().map(|it| format!("outputs = {{ y = {} }}\n", quoted(&it.name))));
     }
     Ok(text)
 }

@@ -247,6 +247,9 @@ impl Launch<'_> {
             }
             _ => None,
         };
+        if excerpt.is_some() {
+            planner.scorers.clear();
+        }
 
         // Allocate the plant's own cells: the time.
         let held = planner.held_cells(&(0..model.held().len()));

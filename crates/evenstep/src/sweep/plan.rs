@@ -56,7 +56,8 @@ impl Plan {
         // Give each member a thread. Any threads left over go to the members' own particles.
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         let available = settings.threads.unwrap_or_else(cores).clamp(1, MAX_THREADS);
-        let threads = available.min(members.count as usize);
+        let is_serial = model.contents.diagram.allows_one_run();
+        let threads = if is_serial { 1 } else { available.min(members.count as usize) };
         let task =
             Task::new(model, &settings.clone().threads(available / threads), members.names())?;
 
@@ -164,6 +165,9 @@ fn try_starting(task: &Task, members: &Members) -> Result<(Simulation, Vec<Strin
     let mut tried: Vec<u64> = corners.iter().copied().chain(along).collect();
     tried.sort_unstable();
     tried.dedup();
+    if task.model.contents.diagram.allows_one_run() {
+        tried.truncate(1);
+    }
     let mut first = None;
     let mut warning = None;
     let mut failure = Error::interrupted();

@@ -16,7 +16,7 @@ inputs.u = {}
 system.equations = "x'' = u - k*x - c*x'\nx(0) = 1"
 "#;
 
-fn unpaced(model: &Model, settings: &Settings) -> Live {
+pub fn unpaced(model: &Model, settings: &Settings) -> Live {
     Live::new(model, settings).unwrap().speed(f64::INFINITY)
 }
 

@@ -16,6 +16,7 @@ mod exports;
 mod filters;
 mod fits;
 mod fluids;
+mod fmus;
 mod includes;
 mod inputs;
 mod lagrangians;

@@ -36,7 +36,7 @@ static void begin_exchange(struct exchange *exchange) {
 static void note_new_input(struct exchange *exchange) { exchange->has_new_input = 1; }
 
 /* The view must be all zeros. */
-static enum status open_view(struct view *view, int subsystem, const evenstep_run *run, struct interior interior, double t) {
+static enum status open_view(struct view *view, int subsystem, const run_type *run, struct interior interior, double t) {
     begin_flow(&view->flow, &SUBSYSTEMS[subsystem], run, view->state);
     view->flow.interior = interior;
 #if EVENSTEP_HAS_EVENTS
@@ -70,7 +70,7 @@ static void rates_in_view(struct view *view, const double *state, double t, doub
 }
 
 /* By cell. A co-simulation has no `exchange`. */
-static void find_derivatives(evenstep_run *run, const struct exchange *exchange, double t, double *derivatives) {
+static void find_derivatives(run_type *run, const struct exchange *exchange, double t, double *derivatives) {
     const struct interior interior = exchange ? exchange->interior : (struct interior){-DBL_MAX, DBL_MAX};
     for (int subsystem = 0; subsystem < SUBSYSTEM_COUNT; subsystem++) {
         const struct list places = SUBSYSTEMS[subsystem].places;
@@ -83,7 +83,7 @@ static void find_derivatives(evenstep_run *run, const struct exchange *exchange,
 }
 
 /* None is ever 0, so a comparison changes just when its indicator's sign does. */
-static void find_indicators(evenstep_run *run, const struct exchange *exchange, double t, double *indicators) {
+static void find_indicators(run_type *run, const struct exchange *exchange, double t, double *indicators) {
     (void)run, (void)exchange, (void)t, (void)indicators;
 #if EVENSTEP_HAS_EVENTS
     for (int subsystem = 0; subsystem < SUBSYSTEM_COUNT; subsystem++) {
@@ -104,7 +104,7 @@ static void find_indicators(evenstep_run *run, const struct exchange *exchange, 
 }
 
 /* Says whether an event is due, for a host that has not seen it in the indicators. */
-static int complete_host_move(evenstep_run *run, struct exchange *exchange, double t) {
+static int complete_host_move(run_type *run, struct exchange *exchange, double t) {
     double indicators[INDICATOR_ROOM] = {0};
     int is_due = 0;
     if (t > exchange->completed[1]) exchange->completed[0] = exchange->completed[1];
@@ -189,7 +189,7 @@ static enum status fire_in_view(struct view *view, const struct exchange *exchan
 #endif
 
 /* The first timed jump of a subsystem after t, if that is before `limit`. */
-static double next_jump(int subsystem, const evenstep_run *run, double t, double limit) {
+static double next_jump(int subsystem, const run_type *run, double t, double limit) {
     struct view view = {0};
     if (!SUBSYSTEMS[subsystem].branches) return limit;
     begin_flow(&view.flow, &SUBSYSTEMS[subsystem], run, view.state);
@@ -205,7 +205,7 @@ static double next_jump(int subsystem, const evenstep_run *run, double t, double
 }
 
 /* Fires what is due, and finds the next timed jump. Its time is infinite if there can be none. */
-static enum status handle_events(evenstep_run *run, struct exchange *exchange, double t) {
+static enum status handle_events(run_type *run, struct exchange *exchange, double t) {
     /* A host may stop a rounding error short of the time that it was given. */
     const int is_at_jump = exchange->has_begun && size_of(t - exchange->next_event) <= 1e-9 * CLOCK.dt + 64.0 * DBL_EPSILON * size_of(t);
     const double resumed = is_at_jump ? greater(t, exchange->next_event) : t;

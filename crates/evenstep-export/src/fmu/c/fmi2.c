@@ -42,7 +42,7 @@ FMI(int, SetReal)(struct instance *instance, const uint32_t *references, size_t 
 
 FMI(int, DoStep)(struct instance *instance, double time, double length, int will_not_go_back) {
     (void)will_not_go_back;
-    return do_step(instance, time, length);
+    return step_onward(instance, time, length);
 }
 
 FMI(int, GetDerivatives)(struct instance *instance, double *values, size_t count) { return get_derivatives(instance, values, count); }

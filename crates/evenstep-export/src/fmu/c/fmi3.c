@@ -31,7 +31,7 @@ FMI(int, SetFloat64)(struct instance *instance, const uint32_t *references, size
 
 FMI(int, DoStep)(struct instance *instance, double time, double length, _Bool will_not_go_back, _Bool *is_event_due, _Bool *ends_run,
                  _Bool *has_returned_early, double *reached) {
-    const int status = do_step(instance, time, length);
+    const int status = step_onward(instance, time, length);
     (void)will_not_go_back;
     *is_event_due = *ends_run = *has_returned_early = 0;
     *reached = instance->now.time;

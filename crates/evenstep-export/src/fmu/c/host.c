@@ -12,9 +12,37 @@ __declspec(dllimport) int HeapFree(void *heap, unsigned long flags, void *memory
 enum { HEAP_ZERO_MEMORY = 8 };
 static void *allocate(size_t size) { return HeapAlloc(GetProcessHeap(), HEAP_ZERO_MEMORY, size); }
 static void release(void *memory) { HeapFree(GetProcessHeap(), 0, memory); }
-/* The linker expects the C library to define these. */
+
+/* The compiler and the linker expect the C library to define the rest. */
 int _fltused;
 int DllMainCRTStartup(void) { return 1; }
+
+void *memset(void *to, int byte, size_t count) {
+    for (size_t i = 0; i < count; i++) ((unsigned char *)to)[i] = (unsigned char)byte;
+    return to;
+}
+
+void *memcpy(void *to, const void *from, size_t count) {
+    for (size_t i = 0; i < count; i++) ((unsigned char *)to)[i] = ((const unsigned char *)from)[i];
+    return to;
+}
+
+#if defined(__x86_64__)
+/* Windows grows a stack a page at a time, so this touches each page of a large frame. Its size is in rax. */
+__asm__(".text\n"
+        ".globl ___chkstk_ms\n"
+        "___chkstk_ms:\n"
+        "    push %rcx\n"
+        "    xor %ecx, %ecx\n"
+        "1:  sub $4096, %rcx\n"
+        "    testb $0, 8(%rsp, %rcx)\n"
+        "    push %rcx\n"
+        "    add %rax, %rcx\n"
+        "    pop %rcx\n"
+        "    jg 1b\n"
+        "    pop %rcx\n"
+        "    ret\n");
+#endif
 #else
 void *calloc(size_t count, size_t size);
 void free(void *memory);

@@ -7,7 +7,7 @@ enum { FMI_OK, FMI_WARNING, FMI_ERROR = 3 };
 
 /* All that an instance remembers. It has no pointers, so its bytes are the saved state. */
 struct snapshot {
-    evenstep_model model;
+    model_type model;
     enum { BEFORE_START, RUNNING, FAILED } mode;
     /* Before the start: whether the model has been started from the present parameters and inputs. */
     int is_started;
@@ -27,7 +27,7 @@ typedef void plain_logger(void *environment, int status, const char *category, c
 struct instance {
     struct snapshot now;
     /* The copy in which the blocks have run, and whether the outputs are up to date. */
-    evenstep_model preview;
+    model_type preview;
     int is_shown;
     int is_for_exchange;
     /* FMI 2 has the first of these, and FMI 3 the second. */
@@ -61,7 +61,7 @@ static int outcome_of(struct instance *instance, enum status status) {
     return refuse(instance, reasons[status]);
 }
 
-static double *field_of(evenstep_model *model, size_t offset) { return (double *)(void *)((char *)model + offset); }
+static double *field_of(model_type *model, size_t offset) { return (double *)(void *)((char *)model + offset); }
 
 static int reset(struct instance *instance) {
     struct snapshot *now = &instance->now;
@@ -117,7 +117,7 @@ static enum status start_if_needed(struct snapshot *now) {
     return DONE;
 }
 
-static void pass_inputs_to(const struct snapshot *now, evenstep_run *run) {
+static void pass_inputs_to(const struct snapshot *now, run_type *run) {
     double given[INPUT_ROOM] = {0};
     for (int i = 0; i < INPUT_COUNT; i++) {
         const int is_read = (now->is_fresh[i] || !INPUTS[i].is_sample) && run->tick % INPUTS[i].period == INPUTS[i].phase;
@@ -141,7 +141,7 @@ static void finish_tick(struct instance *instance) {
 }
 
 /* The model whose outputs are those of the present time and inputs. */
-static evenstep_model *shown_model(struct instance *instance) {
+static model_type *model_to_show(struct instance *instance) {
     struct snapshot *now = &instance->now;
     if (instance->is_for_exchange) {
         if (!instance->is_shown) show_values(&now->model, now->time);
@@ -149,7 +149,7 @@ static evenstep_model *shown_model(struct instance *instance) {
         return &now->model;
     }
     if (INPUT_COUNT == 0) finish_tick(instance);
-    evenstep_model *model = now->have_blocks_run ? &now->model : &instance->preview;
+    model_type *model = now->have_blocks_run ? &now->model : &instance->preview;
     if (instance->is_shown) return model;
     if (!now->have_blocks_run) {
         *model = now->model;
@@ -183,7 +183,7 @@ static int get_values(struct instance *instance, const uint32_t *references, siz
         case OF_TIME: values[i] = now->time; break;
         case OF_PARAMETER: values[i] = *field_of(&now->model, variable.place); break;
         case OF_INPUT: values[i] = now->inputs[variable.place]; break;
-        case OF_OUTPUT: values[i] = *field_of(shown_model(instance), variable.place); break;
+        case OF_OUTPUT: values[i] = *field_of(model_to_show(instance), variable.place); break;
         case OF_STATE: values[i] = now->model.state.cells[variable.place]; break;
         case OF_SLOT:
             if (is_first_of_kind) evaluate_slots(&now->model, slots);
@@ -232,7 +232,7 @@ static int set_values(struct instance *instance, const uint32_t *references, siz
 
 /* Takes all the steps that end by the host's new time. It counts the lengths of the host's steps, and not its
  * times, in which rounding may pile up. */
-static int do_step(struct instance *instance, double time, double length) {
+static int step_onward(struct instance *instance, double time, double length) {
     struct snapshot *now = &instance->now;
     const double steps = length / STEP_LENGTH;
     if (now->mode != RUNNING || instance->is_for_exchange) return refuse(instance, "The instance is not ready for a step.");
