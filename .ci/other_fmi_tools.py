@@ -60,7 +60,9 @@ def run(*words: object) -> str:
 
 def under_pyfmi(name: str, output: str, dt: float) -> float:
     model = pyfmi.load_fmu(name, kind="CS", log_level=0)
-    return model.simulate(final_time=STEPS * dt, options={"ncp": 7, "silent_mode": True})[output][-1]
+    return model.simulate(final_time=STEPS * dt, options={"ncp": 7, "silent_mode": True})[output][
+        -1
+    ]
 
 
 def under_libcosim(name: str, reference: int, dt: float) -> float:
@@ -93,11 +95,17 @@ def ours() -> None:
         assert Path(name).read_bytes() == first and len(exported["platforms"]) == 3
         assert zipfile.ZipFile(name).testzip() is None
 
-        expected = json.loads(run(EVENSTEP, "run", source, "--steps", STEPS, "--json"))["final"][output]
+        expected = json.loads(run(EVENSTEP, "run", source, "--steps", STEPS, "--json"))["final"][
+            output
+        ]
         variables = fmpy.read_model_description(name).modelVariables
         reference = next(it.valueReference for it in variables if it.name == output)
         dt = exported["dt"]
-        found = [under_pyfmi(name, output, dt), under_libcosim(name, reference, dt), under_wine(name, reference, dt)]
+        found = [
+            under_pyfmi(name, output, dt),
+            under_libcosim(name, reference, dt),
+            under_wine(name, reference, dt),
+        ]
         assert found == 3 * [expected], (model, found, expected)
         print(f"{model}: pyfmi, libcosim and Wine give {expected}")
 
@@ -105,19 +113,33 @@ def ours() -> None:
     ball = pyfmi.load_fmu("bouncing-ball.fmu", kind="ME", log_level=0)
     options = ball.simulate_options()
     options["CVode_options"].update(rtol=1e-9, atol=1e-10, verbosity=50)
-    expected = json.loads(run(EVENSTEP, "run", EXAMPLES / "bouncing-ball.toml", "--duration", 2, "--json"))
-    assert abs(ball.simulate(final_time=2, options=options)["h"][-1] - expected["final"]["h"]) < 1e-5
+    expected = json.loads(
+        run(EVENSTEP, "run", EXAMPLES / "bouncing-ball.toml", "--duration", 2, "--json")
+    )
+    assert (
+        abs(ball.simulate(final_time=2, options=options)["h"][-1] - expected["final"]["h"]) < 1e-5
+    )
 
 
 def compare(fmu: Path, output: str, parameters: dict[str, float], has_input: bool) -> None:
     """Runs it as a block and under FMPy, with the same steps and a torque that steps down at t = 1."""
-    lines = ["run = { dt = 0.015625, duration = 2 }", "[blocks.it]", "kind = 'fmu'", f"file = '{fmu}'"]
-    lines += [f"outputs.y = '{output}'", *(f"parameters.{key} = {value}" for key, value in parameters.items())]
+    lines = [
+        "run = { dt = 0.015625, duration = 2 }",
+        "[blocks.it]",
+        "kind = 'fmu'",
+        f"file = '{fmu}'",
+    ]
+    lines += [
+        f"outputs.y = '{output}'",
+        *(f"parameters.{key} = {value}" for key, value in parameters.items()),
+    ]
     lines += ["inputs.torque = 'if(t < 1, 2, 0.5)'"] if has_input else []
     Path("theirs.toml").write_text("\n".join(lines))
     run(EVENSTEP, "run", "theirs.toml", "-o", "theirs.csv")
     found = np.loadtxt("theirs.csv", delimiter=",", skiprows=1)[:, 1]
-    torque = np.array([(0, 2), (1, 2), (1, 0.5), (2, 0.5)], dtype=[("time", float), ("torque", float)])
+    torque = np.array(
+        [(0, 2), (1, 2), (1, 0.5), (2, 0.5)], dtype=[("time", float), ("torque", float)]
+    )
     expected = fmpy.simulate_fmu(
         str(fmu),
         fmi_type="CoSimulation",
@@ -134,7 +156,9 @@ def compare(fmu: Path, output: str, parameters: dict[str, float], has_input: boo
 
 def theirs() -> None:
     Path("Drive.mo").write_text(MODELICA)
-    script = 'loadFile("Drive.mo"); buildModelFMU(Drive, version="2.0", fmuType="cs"); getErrorString();'
+    script = (
+        'loadFile("Drive.mo"); buildModelFMU(Drive, version="2.0", fmuType="cs"); getErrorString();'
+    )
     Path("build.mos").write_text(script)
     print(run("omc", "build.mos"))
     compare(Path("Drive.fmu"), "speed", {"inertia": 0.2}, has_input=True)

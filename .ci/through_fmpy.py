@@ -67,7 +67,9 @@ def rows(model: Path, *flags: object) -> dict[str, list[float]]:
 class Slave:
     """One instance of either version, by the variables' names."""
 
-    def __init__(self, folder: str, before: dict[str, float] | None = None, **during: float) -> None:
+    def __init__(
+        self, folder: str, before: dict[str, float] | None = None, **during: float
+    ) -> None:
         description = fmpy.read_model_description(folder)
         self.references = {it.name: it.valueReference for it in description.modelVariables}
         self.is_two = description.fmiVersion == "2.0"
@@ -128,7 +130,7 @@ def gallery() -> None:
 
 
 def rounding_and_leaks() -> None:
-    text = "run.dt = 0.01\nsystem.equations = \"x' = cos(t) - x\""
+    text = 'run.dt = 0.01\nsystem.equations = "x\' = cos(t) - x"'
     folder = Path(fmpy.extract(export(written("drift.toml", text), 2), "drift"))
     description = fmpy.read_model_description(folder)
     output = next(it.valueReference for it in description.modelVariables if it.name == "x")
@@ -207,7 +209,10 @@ def parameters_threads_and_rollback(version: int) -> None:
     onward = slave.trace("x", 300)
     assert min(onward) < 0.01 < max(onward)
     other = Slave(folder, k=1)
-    for it, kept in [(slave, state), (other, other.call("deSerializeFMUstate", "deserializeFMUState")(saved))]:
+    for it, kept in [
+        (slave, state),
+        (other, other.call("deSerializeFMUstate", "deserializeFMUState")(saved)),
+    ]:
         it.call("setFMUstate", "setFMUState")(kept)
         it.time = then
         assert it.trace("x", 300) == onward
@@ -215,7 +220,10 @@ def parameters_threads_and_rollback(version: int) -> None:
 
 def sources(version: int) -> None:
     """With no compiler there are only sources, which build elsewhere."""
-    models = [written("busy.toml", BUSY), written("bare.toml", "run.dt = 1\nsystem.equations = 'y = 2*t'")]
+    models = [
+        written("busy.toml", BUSY),
+        written("bare.toml", "run.dt = 1\nsystem.equations = 'y = 2*t'"),
+    ]
     objects = []
     for model in models:
         name = export(model, version, CC="no-such-compiler", EVENSTEP_ZIG="no-such-zig")
@@ -224,17 +232,26 @@ def sources(version: int) -> None:
         prefix = f"-DFMI{version}_FUNCTION_PREFIX={model.stem}_"
         objects.append(f"{model.stem}.o")
         source = next(folder.glob("sources/*_fmi.c"))
-        subprocess.run(["cc", *STRICT, prefix, "-fPIC", "-c", source, "-o", objects[-1]], check=True)
+        subprocess.run(
+            ["cc", *STRICT, prefix, "-fPIC", "-c", source, "-o", objects[-1]], check=True
+        )
     subprocess.run(["cc", "-shared", *objects, "-o", "both.so"], check=True)
     build_platform_binary(folder)
-    assert fmpy.simulate_fmu(str(folder), stop_time=3, output_interval=1)["y"].tolist() == [0, 2, 4, 6]
+    assert fmpy.simulate_fmu(str(folder), stop_time=3, output_interval=1)["y"].tolist() == [
+        0,
+        2,
+        4,
+        6,
+    ]
 
 
 def model_exchange(version: int) -> None:
     def simulate(equations: str, more: str = "", **options: Any) -> Any:
         text = f"run.dt = 0.01\n{more}\nsystem.equations = '''\n{equations}\n'''"
         name = export(written("plant.toml", text), version)
-        return fmpy.simulate_fmu(name, fmi_type="ModelExchange", relative_tolerance=1e-10, **options)
+        return fmpy.simulate_fmu(
+            name, fmi_type="ModelExchange", relative_tolerance=1e-10, **options
+        )
 
     for method in "verlet", "radau5":
         more = f"run.method = '{method}'\nparameters.m = 2"
@@ -261,7 +278,9 @@ def model_exchange(version: int) -> None:
     assert abs(found["T"][-1] - math.sqrt(3)) < 1e-6
 
     signal = np.array([(0, 0), (1, 0), (1, 2), (3, 2)], dtype=[("time", float), ("u", float)])
-    found = simulate("x' = u - x\nwhen u > 1: x = x + 1", "inputs.u = {}", stop_time=3, input=signal)
+    found = simulate(
+        "x' = u - x\nwhen u > 1: x = x + 1", "inputs.u = {}", stop_time=3, input=signal
+    )
     assert abs(found["x"][-1] - (2 - math.exp(-2))) < 1e-7
 
 

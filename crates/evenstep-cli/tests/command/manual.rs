@@ -35,6 +35,10 @@ fn its_models_run() {
     let heater = "time,Heater 1,Heater 2,T1\n100,0,0,21\n400,50,0,21\n700,50,0,46\n";
     fs::write(folder.path("heater.csv"), heater).unwrap();
     fs::write(folder.path("frames.csv"), "device time,host time,x\n7,0.01,0\n8,1.01,1\n").unwrap();
+    let engine = "run.dt = 0.001\nparameters.inertia = 1\ninputs.throttle = {}\n\
+                  system.equations = \"inertia*speed' = 200*throttle - speed\"";
+    fs::write(folder.path("engine.toml"), engine).unwrap();
+    folder.stdout("export engine.toml -o engine.fmu");
     for model in models {
         fs::write(folder.path("m.toml"), model).unwrap();
         folder.stdout("run m.toml");
