@@ -9,8 +9,9 @@ import re
 import subprocess
 import sys
 import tempfile
-import tomllib
 from pathlib import Path
+
+import tomllib
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 EVENSTEP = Path(sys.argv[1]).resolve()

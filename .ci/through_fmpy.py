@@ -10,13 +10,13 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import fmpy
 import numpy as np
+import tomllib
 from fmpy.build import build_platform_binary
 from fmpy.fmi1 import FMICallException
 from fmpy.validation import validate_fmu
@@ -41,7 +41,9 @@ when x < 0: x' = -0.7*x'
 
 def command(*words: object, **environment: str) -> str:
     line = [EVENSTEP, *map(str, words)]
-    done = subprocess.run(line, capture_output=True, text=True, env=os.environ | environment)
+    done = subprocess.run(
+        line, capture_output=True, text=True, env=os.environ | environment, check=False
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout
 
