@@ -50,6 +50,11 @@ equation
   fast = speed > 1;
 end Drive;
 """
+SWEPT = """
+run = { dt = 0.01, duration = 1 }
+parameters.inertia = 1
+blocks.it = { kind = "fmu", file = "Drive.fmu", parameters.inertia = "inertia", inputs.torque = 1 }
+"""
 
 
 def run(*words: object) -> str:
@@ -120,6 +125,14 @@ def ours() -> None:
         abs(ball.simulate(final_time=2, options=options)["h"][-1] - expected["final"]["h"]) < 1e-5
     )
 
+    # It finds a Jacobian by setting the states.
+    Path("lag.toml").write_text('run.dt = 0.01\nsystem.equations = "x\' = -3*x"')
+    run(EVENSTEP, "export", "lag.toml", "-o", "lag.fmu", "--fmi", 2)
+    lag = pyfmi.load_fmu("lag.fmu", kind="ME", log_level=0)
+    lag.initialize()
+    a, _, c, _ = lag.get_state_space_representation(use_structure_info=False)
+    assert np.allclose([a[0, 0], c[0, 0]], [-3, 1]), (a, c)
+
 
 def compare(fmu: Path, output: str, parameters: dict[str, float], has_input: bool) -> None:
     """Runs it as a block and under FMPy, with the same steps and a torque that steps down at t = 1."""
@@ -162,6 +175,9 @@ def theirs() -> None:
     Path("build.mos").write_text(script)
     print(run("omc", "build.mos"))
     compare(Path("Drive.fmu"), "speed", {"inertia": 0.2}, has_input=True)
+    # Its globals must not be shared between threads.
+    Path("swept.toml").write_text(SWEPT)
+    run(EVENSTEP, "sweep", "swept.toml", "--vary", "inertia=1:2:40", "--threads", 4)
     ball = Path(pyfmi.__file__).parent / "examples/files/FMUs/CS2.0/bouncingBall.fmu"
     compare(ball, "h", {"e": 0.5}, has_input=False)
 

@@ -228,7 +228,7 @@ def sources(version: int) -> None:
     ]
     objects = []
     for model in models:
-        name = export(model, version, CC="no-such-compiler", EVENSTEP_ZIG="no-such-zig")
+        name = export(model, version, CC="", PATH="/nowhere")
         assert fmpy.supported_platforms(name) == ["c-code"]
         folder = Path(fmpy.extract(name, f"sources-{name}")).resolve()
         prefix = f"-DFMI{version}_FUNCTION_PREFIX={model.stem}_"

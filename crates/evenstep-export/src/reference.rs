@@ -89,6 +89,7 @@ impl Subject<'_> {
         }
         format!(
             include_str!("c/test_double.template"),
+            stride = self.stride(),
             name = self.prefix(),
             NAME = self.prefix().to_uppercase(),
             multiplier = word(MULTIPLIER),
@@ -101,6 +102,7 @@ impl Subject<'_> {
     fn measuring(&self, fields: &Fields) -> String {
         format!(
             include_str!("c/test_single.template"),
+            stride = self.stride(),
             name = self.prefix(),
             NAME = self.prefix().to_uppercase(),
             expected_room = self.outputs.len().max(1),

@@ -191,8 +191,13 @@ fn public_functions(subject: &Subject, names: &Fields) -> String {
         subject.inputs.iter().zip(&names.inputs).filter(|(port, _)| subject.is_sample(port));
     let taken =
         samples.map(|(_, field)| format!("model->inputs.{field} = of_bits(EVENSTEP_NAN);\n"));
+    // With no plant to blow up, only the blocks' own outputs can show that something is wrong.
+    let checks = names.outputs.iter().filter(|_| !subject.has_plant);
+    let checks = String::from_iter(
+        checks.map(|field| format!("if (!is_finite(model->outputs.{field})) return NOT_FINITE;\n")),
+    );
     let closing = format!(
-        "run_blocks(run);\nshow_values(model, time_at(run->tick));\n{}return DONE;",
+        "run_blocks(run);\nshow_values(model, time_at(run->tick));\n{}{checks}return DONE;",
         String::from_iter(taken)
     );
     let start = "EVENSTEP_TRY(start_run(model));\nnote_arrivals(run, given);\n";

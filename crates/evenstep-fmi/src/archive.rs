@@ -12,7 +12,7 @@ use evenstep_diagnostics::{Error, Result, listed};
 use zip::ZipArchive;
 
 use crate::description::{CoSimulation, Description, Version};
-use crate::library::Library;
+use crate::library::{Libraries, Library};
 use crate::platform::Platform;
 
 const DESCRIPTION: &str = "modelDescription.xml";
@@ -27,7 +27,7 @@ pub struct Fmu {
     archive: Archive,
     /// The names of its files, with forward slashes.
     names: Vec<String>,
-    library: OnceLock<Result<Library>>,
+    libraries: OnceLock<Result<Libraries>>,
     /// For an FMU that allows one instance: whether that exists.
     pub(crate) is_in_use: AtomicBool,
 }
@@ -68,7 +68,7 @@ impl Fmu {
             return Err(too_large("256 MiB of description"));
         }
         let description = Description::read(BufReader::new(xml.take(MAX_DESCRIPTION_BYTES)))?;
-        Ok(Fmu { description, archive, names, library: OnceLock::new(), is_in_use: false.into() })
+        Ok(Fmu { description, archive, names, libraries: OnceLock::new(), is_in_use: false.into() })
     }
 
     pub fn co_simulation(&self) -> Result<&CoSimulation> {
@@ -110,16 +110,16 @@ impl Fmu {
         })
     }
 
-    /// Unpacks and loads it, the first time.
-    pub(crate) fn library(&self) -> Result<&Library> {
+    /// A library for one instance. It is unpacked the first time.
+    pub(crate) fn take_library(&self) -> Result<Arc<Library>> {
         let load = || {
             let name = self.own_library()?;
             let folder = tempfile::Builder::new().prefix("evenstep-fmu-").tempdir();
             let folder = folder.map_err(no_room)?;
             self.unpack(folder.path())?;
-            Library::load(folder, name, self.description.version)
+            Ok(Libraries::new(folder, name, self.description.version))
         };
-        self.library.get_or_init(load).as_ref().map_err(Error::clone)
+        self.libraries.get_or_init(load).as_ref().map_err(Error::clone)?.take()
     }
 
     /// A link becomes a plain file, so no later file can be written through it.
@@ -164,7 +164,7 @@ fn plain_name(name: &str) -> String {
     name.replace('\\', "/").trim_start_matches("./").to_owned()
 }
 
-fn no_room(error: io::Error) -> Error {
+pub(crate) fn no_room(error: io::Error) -> Error {
     let help = "make room in the folder for temporary files, or name another in TMPDIR";
     Error::input(format!("cannot unpack the FMU: {error}"), help).of_system()
 }

@@ -28,6 +28,7 @@ pub struct Description {
     pub token: String,
     pub co_simulation: Option<CoSimulation>,
     pub variables: Vec<Variable>,
+    pub log_categories: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -36,6 +37,8 @@ pub struct CoSimulation {
     pub identifier: String,
     /// Whether it can give its state as bytes, and take that back.
     pub can_save: bool,
+    /// Whether its steps may differ in length, if only by rounding.
+    pub takes_any_step: bool,
     pub allows_one_instance: bool,
 }
 
@@ -198,6 +201,9 @@ impl Description {
                         parser.read_variable(name, &Attributes::of(element)?)?;
                     } else if is_in_variables && depth == 3 {
                         parser.read_detail(name, &Attributes::of(element)?)?;
+                    } else if name == "Category" {
+                        let category = Attributes::of(element)?.text("name").to_owned();
+                        parser.description.log_categories.push(category);
                     }
                     depth += usize::from(matches!(event, Event::Start(_)));
                 }
@@ -240,6 +246,7 @@ impl Parser {
                     identifier: attributes.text("modelIdentifier").to_owned(),
                     can_save: attributes.is_true("canGetAndSetFMUState")
                         && attributes.is_true("canSerializeFMUState"),
+                    takes_any_step: attributes.is_true("canHandleVariableCommunicationStepSize"),
                     allows_one_instance: attributes.is_true("canBeInstantiatedOnlyOncePerProcess"),
                 })
             }
@@ -284,6 +291,8 @@ impl Parser {
             variable.kind = kind;
             variable.start = attributes.text("start").to_owned();
             variable.unit = attributes.text("unit").to_owned();
+        } else if *version == Version::Two {
+            // It has no arrays, and its functions move one value whatever else the description says.
         } else if element == "Start" {
             variable.start = attributes.text("value").to_owned();
         } else if element == "Dimension" && attributes.text("start").is_empty() {

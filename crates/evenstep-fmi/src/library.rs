@@ -1,15 +1,21 @@
 //! An FMU's shared library, loaded from the folder that it was unpacked in.
 #![allow(unsafe_code)]
 
+use std::env::consts::DLL_EXTENSION;
 use std::error::Error as _;
 use std::ffi::{CString, c_int, c_void};
+use std::fs;
 use std::path::MAIN_SEPARATOR;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 
 use evenstep_diagnostics::{Error, Result};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use tempfile::TempDir;
 
+use crate::archive::no_room;
 use crate::description::Version;
 
 /// What the library calls one of its instances.
@@ -24,24 +30,72 @@ pub const FATAL: Status = 4;
 const ESCAPED_IN_URI: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b':').remove(b'-').remove(b'_').remove(b'.');
 
-pub struct Library {
-    /// It comes first, so that it is closed before its folder is removed.
-    loaded: libloading::Library,
+/// Past so many instances at once, they share. Only a batch has that many, and it takes them in turn.
+const MAX_COPIES: usize = 256;
+
+/// An unpacked FMU, and the copies of its library that have been loaded.
+///
+/// Many FMUs keep global variables, whatever they declare: OpenModelica's crash if two threads use them
+/// at once. A copy of the file is another library to the loader, with its own globals. So each instance has one.
+pub struct Libraries {
+    /// They come first, so that they are closed before their folder is removed.
+    copies: Mutex<Vec<Arc<Library>>>,
     folder: TempDir,
+    original: PathBuf,
+    version: Version,
+}
+
+impl Libraries {
+    /// `name` is that of the library within the `folder`.
+    pub fn new(folder: TempDir, name: &str, version: Version) -> Libraries {
+        Libraries { copies: Mutex::default(), original: folder.path().join(name), folder, version }
+    }
+
+    /// One that no instance is using.
+    pub fn take(&self) -> Result<Arc<Library>> {
+        let mut copies = self.copies.lock().unwrap_or_else(PoisonError::into_inner);
+        let sound = copies.iter().filter(|copy| !copy.is_lost.load(Ordering::Acquire));
+        match sound.min_by_key(|copy| Arc::strong_count(copy)) {
+            Some(copy) if Arc::strong_count(copy) == 1 || copies.len() >= MAX_COPIES => {
+                Ok(Arc::clone(copy))
+            }
+            _ => {
+                let copy = Arc::new(self.load_copy(copies.len())?);
+                copies.push(Arc::clone(&copy));
+                Ok(copy)
+            }
+        }
+    }
+
+    fn load_copy(&self, number: usize) -> Result<Library> {
+        let mut path = self.original.clone();
+        if number > 0 {
+            path.set_file_name(format!("evenstep-copy-{number}.{DLL_EXTENSION}"));
+            fs::copy(&self.original, &path).map_err(no_room)?;
+        }
+        Library::load(path, self.folder.path().join("resources"), self.version)
+    }
+}
+
+pub struct Library {
+    loaded: libloading::Library,
+    resources: PathBuf,
     pub version: Version,
+    /// After a fatal error in one instance, the standard forbids calls to any.
+    pub is_lost: AtomicBool,
 }
 
 impl Library {
-    pub fn load(folder: TempDir, name: &str, version: Version) -> Result<Library> {
-        let path = folder.path().join(name);
+    fn load(path: PathBuf, resources: PathBuf, version: Version) -> Result<Library> {
         // A library that was built with -ffast-math may set the loading thread to flush small numbers to zero.
         let loading = thread::spawn(move || open(&path));
         let loaded = loading.join().expect("loading does not panic").map_err(|error| {
             let cause = error.source().map_or(error.to_string(), ToString::to_string);
-            let help = "install the libraries that it needs, or export it again for this machine";
+            let help = "install the libraries that it needs, and name any that it expects of its host, such as Python's, in \
+                        LD_PRELOAD; or export it again for this machine";
             Error::input(format!("cannot load the FMU's library: {cause}"), help)
         })?;
-        Ok(Library { loaded, folder, version })
+        Ok(Library { loaded, resources, version, is_lost: false.into() })
     }
 
     /// The function with this `name` after the version's prefix.
@@ -59,8 +113,7 @@ impl Library {
 
     /// Where its resources are: a URI in FMI 2, and a path in FMI 3.
     pub fn resources(&self) -> CString {
-        let folder = self.folder.path().join("resources");
-        let path = folder.to_string_lossy();
+        let path = self.resources.to_string_lossy();
         let place = match self.version {
             Version::Two => {
                 let path = path.replace(MAIN_SEPARATOR, "/");

@@ -4,7 +4,8 @@
 //! handle that the same library made and has not freed.
 #![allow(unsafe_code)]
 
-use std::ffi::{CString, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::mem;
 use std::ptr::{self, null, null_mut};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -41,6 +42,12 @@ type SetUp<Flag> = unsafe extern "C" fn(Handle, Flag, f64, f64, Flag, f64) -> St
 type Step2 = unsafe extern "C" fn(Handle, f64, f64, c_int) -> Status;
 type Step3 =
     unsafe extern "C" fn(Handle, f64, f64, bool, *mut u8, *mut u8, *mut u8, *mut f64) -> Status;
+
+type SetLogging3 = unsafe extern "C" fn(Handle, bool, usize, *const *const c_char) -> Status;
+
+/// The standard's categories of log for what goes wrong.
+const PROBLEMS: [&CStr; 4] =
+    [c"logStatusWarning", c"logStatusDiscard", c"logStatusError", c"logStatusFatal"];
 
 pub const ONE_INSTANCE: &str = "the FMU allows only one instance at a time, which rules out `check`, \
     `test`, `fit`, a change of parameter in a run, and `live -o`";
@@ -84,8 +91,14 @@ enum Phase {
     Stepping,
     /// It may only be freed.
     Failed,
-    /// It may not be called at all.
-    Lost,
+}
+
+/// What an instance is told when it is made.
+#[derive(Default)]
+struct Texts {
+    name: CString,
+    token: CString,
+    resources: CString,
 }
 
 pub struct Slave {
@@ -96,8 +109,9 @@ pub struct Slave {
     /// The instance may keep the addresses of these three.
     log: Arc<Log>,
     callbacks: Arc<Callbacks>,
-    texts: [CString; 3],
-    /// It keeps the library loaded.
+    texts: Texts,
+    library: Arc<Library>,
+    /// It keeps the library's folder.
     pub(crate) fmu: Arc<Fmu>,
 }
 
@@ -111,9 +125,10 @@ impl Slave {
     pub fn new(fmu: &Arc<Fmu>, name: &str, values: &StartValues, start: f64) -> Result<Slave> {
         let mut slave = Slave::without_instance(fmu, name)?;
         slave.instantiate()?;
+        slave.ask_to_log_problems()?;
         slave.set(&values.selection, &values.numbers)?;
         values.texts.iter().try_for_each(|(reference, text)| slave.set_text(*reference, text))?;
-        let library = fmu.library()?;
+        let library = Arc::clone(&slave.library);
         // SAFETY: see the module's comment.
         let status = unsafe {
             match library.version {
@@ -134,7 +149,7 @@ impl Slave {
 
     #[expect(clippy::arc_with_non_send_sync, reason = "it is only for an address that stays")]
     fn without_instance(fmu: &Arc<Fmu>, name: &str) -> Result<Slave> {
-        let library = fmu.library()?;
+        let library = fmu.take_library()?;
         // SAFETY: these are the standard's types, and the slave keeps the library loaded.
         let step = unsafe {
             match library.version {
@@ -162,14 +177,25 @@ impl Slave {
             phase: Phase::Starting,
             log,
             callbacks,
-            texts: [c_text(name), c_text(&fmu.description.token), library.resources()],
+            texts: Texts {
+                name: c_text(name),
+                token: c_text(&fmu.description.token),
+                resources: library.resources(),
+            },
+            library,
             fmu: Arc::clone(fmu),
         })
     }
 
     fn instantiate(&mut self) -> Result<()> {
         let library = self.library();
-        let [name, token, resources] = self.texts.each_ref().map(|text| text.as_ptr());
+        let name = self.texts.name.as_ptr();
+        let token = self.texts.token.as_ptr();
+        let resources = self.texts.resources.as_ptr();
+        let is_visible = false;
+        let logs_everything = false;
+        let uses_event_mode = false;
+        let may_return_early = false;
         // SAFETY: see the module's comment. All that it is given lives as long as the slave.
         self.handle = unsafe {
             match library.version {
@@ -179,18 +205,18 @@ impl Slave {
                     token,
                     resources,
                     ptr::from_ref(&*self.callbacks),
-                    0,
-                    0,
+                    is_visible.into(),
+                    logs_everything.into(),
                 ),
-                // It is not visible and logs only problems. It has no event mode, early return or updates within a step.
+                // The null pointers ask for no updates within a step.
                 Version::Three => library.function::<Instantiate3>("InstantiateCoSimulation")?(
                     name,
                     token,
                     resources,
-                    false,
-                    false,
-                    false,
-                    false,
+                    is_visible,
+                    logs_everything,
+                    uses_event_mode,
+                    may_return_early,
                     null(),
                     0,
                     self.callbacks.log,
@@ -205,6 +231,24 @@ impl Slave {
         }
     }
 
+    /// An FMU of FMI 3 may log nothing unless it is asked. With no category named, it would log every call.
+    fn ask_to_log_problems(&mut self) -> Result<()> {
+        let description = &self.fmu.description;
+        let is_offered = |category: &&CStr| {
+            description.log_categories.iter().any(|own| own.as_bytes() == category.to_bytes())
+        };
+        let names = Vec::from_iter(PROBLEMS.into_iter().filter(is_offered).map(CStr::as_ptr));
+        if description.version == Version::Two || names.is_empty() {
+            return Ok(());
+        }
+        // SAFETY: see the module's comment. The list has the length that is given.
+        let status = unsafe {
+            let ask = self.library().function::<SetLogging3>("SetDebugLogging")?;
+            ask(self.handle, true, names.len(), names.as_ptr())
+        };
+        self.check("SetDebugLogging", status)
+    }
+
     /// Ends its initialisation.
     pub fn start(&mut self) -> Result<()> {
         // SAFETY: see the module's comment.
@@ -215,9 +259,10 @@ impl Slave {
         Ok(())
     }
 
-    /// Advances it between two times, with its inputs held.
-    pub fn step(&mut self, from: f64, to: f64) -> Result<()> {
+    /// Advances it between two times, with its inputs held. They are a `period` apart, but for rounding.
+    pub fn step(&mut self, from: f64, to: f64, period: f64) -> Result<()> {
         self.refuse_if_failed()?;
+        let length = if self.fmu.co_simulation()?.takes_any_step { to - from } else { period };
         let mut needs_event = 0;
         let mut wants_to_end = 0;
         let mut has_returned_early = 0;
@@ -225,11 +270,11 @@ impl Slave {
         // SAFETY: see the module's comment. The flag warns it that an earlier state may yet be restored.
         let status = unsafe {
             match self.step {
-                Step::Two(step) => step(self.handle, from, to - from, 0),
+                Step::Two(step) => step(self.handle, from, length, 0),
                 Step::Three(step) => step(
                     self.handle,
                     from,
-                    to - from,
+                    length,
                     false,
                     &raw mut needs_event,
                     &raw mut wants_to_end,
@@ -258,14 +303,21 @@ impl Slave {
         ))
     }
 
+    pub(crate) fn has_started(&self) -> bool {
+        self.phase != Phase::Starting
+    }
+
     pub(crate) fn library(&self) -> &Library {
-        self.fmu.library().expect("it was loaded for this slave")
+        &self.library
     }
 
     pub(crate) fn refuse_if_failed(&self) -> Result<()> {
         match self.phase {
-            Phase::Starting | Phase::Stepping => Ok(()),
-            Phase::Failed | Phase::Lost => Err(self.failure("the FMU has failed".to_owned())),
+            Phase::Failed => Err(self.failure("the FMU has failed".to_owned())),
+            _ if self.library.is_lost.load(Ordering::Acquire) => {
+                Err(self.failure("the FMU had a fatal error in another run".to_owned()))
+            }
+            _ => Ok(()),
         }
     }
 
@@ -274,7 +326,8 @@ impl Slave {
         if (0..=WARNING).contains(&status) {
             return Ok(());
         }
-        self.phase = if status == FATAL { Phase::Lost } else { Phase::Failed };
+        self.phase = Phase::Failed;
+        self.library.is_lost.fetch_or(status == FATAL, Ordering::AcqRel);
         let what = match status {
             DISCARD => "declined",
             FATAL => "had a fatal error in",
@@ -301,7 +354,14 @@ impl Slave {
 
 impl Drop for Slave {
     fn drop(&mut self) {
-        if !self.handle.is_null() && self.phase != Phase::Lost {
+        if self.handle.is_null() {
+            // There is nothing to free.
+        } else if self.library.is_lost.load(Ordering::Acquire) {
+            // The instance cannot be freed, and may have threads. So all that it can reach must stay.
+            let reachable =
+                (Arc::clone(&self.log), Arc::clone(&self.callbacks), Arc::clone(&self.library));
+            mem::forget((reachable, mem::take(&mut self.texts)));
+        } else {
             let library = self.library();
             // SAFETY: see the module's comment. The handle is not used again.
             unsafe {

@@ -59,10 +59,16 @@ enum Access {
     Three(Access3),
 }
 
+struct Known {
+    direction: Direction,
+    kind: Kind,
+    access: Access,
+}
+
 /// The functions that have been looked up so far, and room for one variable in its own type.
 #[derive(Default)]
 pub struct Accessors {
-    known: Vec<(Direction, Kind, Access)>,
+    known: Vec<Known>,
     /// A word is as large and as aligned as any of those types.
     words: Vec<u64>,
 }
@@ -136,12 +142,16 @@ impl Slave {
         Ok(())
     }
 
-    /// A variable with a NaN among its values is left as it is.
+    /// A NaN is an error once it has started. Until then it stands for a value that is not known yet, and
+    /// leaves its variable as it is.
     pub fn set(&mut self, selection: &Selection, values: &[f64]) -> Result<()> {
         for variable in &selection.variables {
             let values = &values[variable.places.clone()];
             if !values.iter().any(|value| value.is_nan()) {
                 with_type!(self.set_as(variable, values))?;
+            } else if self.has_started() {
+                let message = format!("the FMU's input `{}` is NaN", variable.name);
+                return Err(Error::new(ErrorKind::FmuFailed, message, "check its expression"));
             }
         }
         Ok(())
@@ -192,10 +202,13 @@ impl Slave {
     ) -> Result<()> {
         self.refuse_if_failed()?;
         let version = self.fmu.description.version;
-        let known =
-            self.accessors.known.iter().find(|known| (known.0, known.1) == (direction, kind));
+        let known = self
+            .accessors
+            .known
+            .iter()
+            .find(|known| (known.direction, known.kind) == (direction, kind));
         let access = match known {
-            Some(&(_, _, access)) => access,
+            Some(known) => known.access,
             None => {
                 let name = function_name(direction, kind, version);
                 // SAFETY: these are the standard's types, and the slave keeps the library loaded.
@@ -205,12 +218,12 @@ impl Slave {
                         Version::Three => Access::Three(self.library().function(&name)?),
                     }
                 };
-                self.accessors.known.push((direction, kind, access));
+                self.accessors.known.push(Known { direction, kind, access });
                 access
             }
         };
-        let values = self.accessors.words.as_mut_ptr().cast();
-        // SAFETY: the handle is this library's, and the caller has made room for the values.
+        let values = self.room::<u64>(count.max(1)).as_mut_ptr().cast();
+        // SAFETY: the handle is this library's, and there is a word for each value.
         let status = unsafe {
             match access {
                 Access::Two(access) => access(self.handle, &raw const reference, 1, values),

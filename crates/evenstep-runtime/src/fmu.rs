@@ -21,6 +21,8 @@ pub struct FmuSpec {
     pub outputs: Selection,
     /// Whether it is shown the present inputs too, before its outputs are read.
     pub has_feedthrough: bool,
+    /// The time between its calls.
+    pub period: f64,
     pub cells: FmuCells,
 }
 
@@ -73,7 +75,7 @@ impl FmuBlock {
         let slave = match self.slave.get_mut().unwrap_or_else(PoisonError::into_inner) {
             Some(slave) => {
                 set_inputs(slave, &cells.latched)?;
-                slave.step(last_call, t)?;
+                slave.step(last_call, t, spec.period)?;
                 if spec.has_feedthrough {
                     set_inputs(slave, &cells.present)?;
                 }

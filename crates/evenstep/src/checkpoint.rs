@@ -336,8 +336,9 @@ impl Checkpoint {
             let state = Vec::from_iter(numbers_in(&sections.state)).into();
             let tallies = Vec::from_iter(numbers_in(&sections.tallies)).into();
             let visits = Vec::from_iter(numbers_in(&sections.visits)).into();
-            simulation.instance.restore(&mut Saved { state, tallies, visits })?;
+            // These go first, since an FMU may refuse what our own checks have passed.
             simulation.instance.restore_fmus(&self.fmus)?;
+            simulation.instance.restore(&mut Saved { state, tallies, visits })?;
         }
         if let Some(world) =
             simulation.instance.world_mut().filter(|world| world.memory().is_some())

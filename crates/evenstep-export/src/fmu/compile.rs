@@ -1,6 +1,7 @@
 //! Builds an FMU's shared libraries, with the system's C compiler or with Zig.
 
 use std::ffi::OsString;
+use std::path::{self, Path};
 use std::process::Command;
 use std::{env, fs, io};
 
@@ -15,6 +16,8 @@ const SHOWN_LINES: usize = 12;
 pub struct Compilers {
     /// For this machine alone. Each is a program, and its first arguments.
     own: Vec<OsString>,
+    /// Whether the user named that one, so that it must be there.
+    is_own_named: bool,
     zigs: Vec<OsString>,
 }
 
@@ -29,10 +32,14 @@ impl Compilers {
     /// `CC` names the system's, and `EVENSTEP_ZIG` names Zig.
     pub fn from_environment() -> Compilers {
         let own = env::var("CC").ok().filter(|command| !command.trim().is_empty());
-        let own = own.as_deref().unwrap_or("cc").split_whitespace().map(OsString::from).collect();
+        let is_own_named = own.is_some();
+        let mut own =
+            Vec::from_iter(own.as_deref().unwrap_or("cc").split_whitespace().map(OsString::from));
+        own[0] = anchored(&own[0]);
         // The second is the command that Python's `ziglang` package installs.
         let usual = || vec!["zig".into(), "python-zig".into()];
-        Compilers { own, zigs: env::var_os("EVENSTEP_ZIG").map_or_else(usual, |zig| vec![zig]) }
+        let zigs = env::var_os("EVENSTEP_ZIG").map_or_else(usual, |zig| vec![anchored(&zig)]);
+        Compilers { own, is_own_named, zigs }
     }
 
     /// `None` if none builds for that platform.
@@ -60,8 +67,9 @@ impl Compilers {
                     "name another compiler in CC, or Zig in EVENSTEP_ZIG",
                 )
             };
+            let is_named = self.is_own_named && command.get_program() == self.own[0];
             match command.output() {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                Err(error) if error.kind() == io::ErrorKind::NotFound && !is_named => {}
                 Err(error) => return Err(failure(format!("cannot run {program}: {error}"))),
                 Ok(output) if output.status.success() => {
                     return fs::read(folder.path().join(job.output)).map(Some).map_err(no_room);
@@ -75,6 +83,12 @@ impl Compilers {
         }
         Ok(None)
     }
+}
+
+/// A compiler runs in another folder, so a relative path is made absolute. A bare name is left to PATH.
+fn anchored(program: &OsString) -> OsString {
+    let is_path = Path::new(program).components().count() > 1;
+    path::absolute(program).ok().filter(|_| is_path).map_or_else(|| program.clone(), Into::into)
 }
 
 /// With no C library, which Zig would otherwise take minutes to build.

@@ -79,7 +79,7 @@ pub fn print(subject: &Subject, outline: &Outline, interface: &Interface, token:
     let categories =
         ["logStatusWarning", "logStatusError"].map(|name| element("Category", [("name", name)]));
     let variables = interface.variables.iter().enumerate();
-    let variables = variables.map(|(reference, it)| variable(version, reference, it));
+    let variables = variables.map(|(reference, it)| variable(version, interface, reference, it));
     root.with("modelName", Some(outline.title))
         .with("description", subject.description.first())
         .with("generationTool", Some(TOOL))
@@ -123,7 +123,12 @@ fn co_simulation(subject: &Subject, version: Version) -> Element {
         )
 }
 
-fn variable(version: Version, reference: usize, variable: &Variable) -> Element {
+fn variable(
+    version: Version,
+    interface: &Interface,
+    reference: usize,
+    variable: &Variable,
+) -> Element {
     let (causality, variability) = match variable.role {
         Role::Time => ("independent", "continuous"),
         Role::Parameter(_) => ("parameter", "fixed"),
@@ -155,12 +160,19 @@ fn variable(version: Version, reference: usize, variable: &Variable) -> Element 
         None
     };
     let start = variable.start.map(number);
+    // Without this, a host may assume that no event makes a state jump.
+    let is_state =
+        matches!(variable.role, Role::State { .. } | Role::Output { is_state: true, .. });
+    let reinit = (is_state && interface.indicators > 0).then_some("true");
     match version {
         // FMI 2 counts the variables from 1.
         Version::Two => tag("ScalarVariable").holding([element("Real", [])
             .with("start", start)
+            .with("reinit", reinit)
             .with("derivative", state.map(|it| it + 1))]),
-        Version::Three => tag("Float64").with("start", start).with("derivative", state),
+        Version::Three => {
+            tag("Float64").with("start", start).with("reinit", reinit).with("derivative", state)
+        }
     }
 }
 
@@ -171,11 +183,13 @@ fn structure(version: Version, interface: &Interface) -> Element {
         Vec::from_iter(variables.map(|(reference, it)| {
             let is_state =
                 name_in_3 == "Output" && matches!(it.role, Role::Output { is_state: true, .. });
-            let unknown = match version {
-                Version::Two => element("Unknown", [("index", &(reference + 1).to_string())]),
-                Version::Three => element(name_in_3, [("valueReference", &reference.to_string())]),
+            let (tag, key, number) = match version {
+                Version::Two => ("Unknown", "index", (reference + 1).to_string()),
+                Version::Three => (name_in_3, "valueReference", reference.to_string()),
             };
-            unknown.with("dependencies", is_state.then_some(""))
+            // Only model exchange shows a host the states, and so lets an output depend on its own.
+            let own_state = if interface.has_exchange { number.as_str() } else { "" };
+            element(tag, [(key, &number)]).with("dependencies", is_state.then_some(own_state))
         }))
     };
     let outputs = unknowns("Output", |role| matches!(role, Role::Output { .. }));

@@ -45,6 +45,11 @@ fn tables(subject: &Subject, version: Version, interface: &Interface, token: &st
         }
         Role::Calculated(slot) | Role::Constant(slot) => format!("{{OF_SLOT, {slot}}}"),
         Role::Input(place) => format!("{{OF_INPUT, {place}}}"),
+        // In model exchange, a host may set it.
+        Role::Output { is_state: true, .. } if interface.has_exchange => {
+            let cell = subject.cell_names.iter().position(|name| *name == variable.name);
+            format!("{{OF_STATE, {}}}", cell.expect("a state has a cell"))
+        }
         Role::Output { place, .. } => {
             format!("{{OF_OUTPUT, {}}}", offset("outputs", &fields.outputs[place]))
         }
@@ -54,7 +59,7 @@ fn tables(subject: &Subject, version: Version, interface: &Interface, token: &st
     });
     let inputs = subject.inputs.iter().zip(&fields.inputs).map(|(port, field)| {
         let cadence = subject.cadence_of(port);
-        let is_sample = u8::from(subject.sampled_input_of(port).is_some());
+        let is_sample = u8::from(subject.is_sample(port));
         braces([
             offset("inputs", field),
             format!("{:?}", port.default),

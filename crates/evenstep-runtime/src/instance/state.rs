@@ -30,6 +30,11 @@ impl Instance {
         self.groups[self.groups.len() - 1].tick
     }
 
+    /// Whether an input or a block failed in the present tick, which then has no row.
+    pub fn has_unfinished_tick(&self) -> bool {
+        self.workspace.input_failure.is_some()
+    }
+
     pub fn paths(&self) -> PathCounts {
         self.workspace.paths
     }

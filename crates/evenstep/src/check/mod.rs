@@ -172,12 +172,7 @@ impl<'a> Check<'a> {
         let simulation = self.model.start(&self.settings)?;
         let mut study = Study::new(&simulation)?;
         let mut notes = simulation.notes().to_vec();
-        notes.extend(self.model.contents.diagram.fmus().map(|(name, _)| {
-            format!(
-                "the FMU of `{name}` was not refined, so the verdict leaves out the errors of its \
-                 own solver and of its rate"
-            )
-        }));
+        notes.extend(self.model.contents.diagram.unrefined_notes());
         if study.case.steps == 0 {
             return Err(Error::input("the run has no steps to check", "give it a duration"));
         }

@@ -312,6 +312,16 @@ impl Diagram {
         self.blocks.iter().filter_map(|block| Some((block.name.as_str(), block.fmu.as_ref()?)))
     }
 
+    /// What a verdict on the step leaves out.
+    pub fn unrefined_notes(&self) -> impl Iterator<Item = String> {
+        self.fmus().map(|(name, _)| {
+            format!(
+                "the FMU of `{name}` was not refined, so the verdict leaves out the errors of its \
+                 own solver and of its rate"
+            )
+        })
+    }
+
     /// Whether an FMU forbids two runs at once in a process.
     pub fn allows_one_run(&self) -> bool {
         let mut interfaces = self.fmus().filter_map(|(_, opened)| opened.fmu.co_simulation().ok());

@@ -15,9 +15,22 @@ use crate::timing::Timing;
 
 /// A step keeps some copies of the state on the stack.
 const MAX_STATES: usize = 2000;
-/// Other values for a parameter, each as a factor and a term. One that is rounded to whole steps must
-/// change too, so they are far apart, and a narrow range must still hold one.
-const TRIALS: [[f64; 2]; 5] = [[2.0, 0.0], [0.5, 0.0], [1.0, 1.0], [1.0, 0.0625], [0.9375, 0.0]];
+/// How many other values of a parameter must give the same code.
+const TRIALS: usize = 3;
+
+/// Another value for a parameter: `factor` times its own, plus `term`.
+#[derive(Clone, Copy)]
+struct Trial {
+    factor: f64,
+    term: f64,
+}
+
+/// The first changes a time that is rounded to whole steps of `dt`. The last fit a narrow range.
+fn trials(dt: f64) -> [Trial; 6] {
+    let scaled = |factor| Trial { factor, term: 0.0 };
+    let moved = |term| Trial { factor: 1.0, term };
+    [moved(dt), scaled(2.0), scaled(0.5), moved(1.0), moved(0.0625), scaled(0.9375)]
+}
 
 pub struct Exporter<'a> {
     pub model: &'a Model,
@@ -101,7 +114,7 @@ impl<'a> Exporter<'a> {
         let mut given = Vec::new();
         for elements in self.given.chunk_by(|&a, &b| whole_name(&names[a]) == whole_name(&names[b]))
         {
-            let changed = |[factor, term]: [f64; 2]| {
+            let changed = |Trial { factor, term }| {
                 let mut changed = self.parameters.clone();
                 elements.iter().for_each(|&it| changed.set(it, factor * self.values[it] + term));
                 changed
@@ -110,10 +123,10 @@ impl<'a> Exporter<'a> {
                     .then_some(changed)
             };
             // A value that the model refuses, such as a lower limit above the upper, says nothing.
-            let tried = TRIALS.into_iter().filter_map(changed);
+            let tried = trials(self.timing.dt.to_f64()).into_iter().filter_map(changed);
             let mut printed = tried
                 .filter_map(|it| self.print_with(&it, |subject| subject.code()).ok())
-                .take(2)
+                .take(TRIALS)
                 .peekable();
             let sets_size = self.parameters.check_can_vary(elements).is_err();
             if !sets_size && printed.peek().is_some() && printed.all(|other| other == code) {
@@ -163,7 +176,9 @@ impl<'a> Exporter<'a> {
         let Exporter { settings, timing, .. } = self;
         let contents = &self.model.contents;
         let mut parameters = parameters.clone();
-        let steady = Trimmer::of(contents, settings, timing)
+        // The steady state is the whole model's, whichever blocks are exported.
+        let of_whole = Settings { exported: Some(Exporting::Whole), ..settings.clone() };
+        let steady = Trimmer::of(contents, &of_whole, timing)
             .map(|it| it.find(&parameters, SearchScope::Near))
             .transpose()?;
         steady.iter().for_each(|point| point.set_free(&mut parameters));

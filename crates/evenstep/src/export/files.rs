@@ -41,7 +41,7 @@ impl Destination {
             }),
             _ => Err(Error::input(
                 format!("cannot export to {}", path.display()),
-                "give a name such as plant.c or plant.fmu, with only letters, digits, `_` and `-` before a `.c`",
+                "end the name with .c or .fmu, in lower case; before a .c it may have only letters, digits, spaces, `_`, `-` and `.`",
             )),
         }
     }

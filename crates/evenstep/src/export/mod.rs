@@ -111,18 +111,24 @@ impl Export {
         let end = simulation.steps().map(|steps| simulation.clock().time_at(steps));
         exporter.first_values = simulation.values_by_number();
         let fixed_parameters = exporter.fix_built_in_parameters()?;
-        let recording =
-            exporter.print(|subject| Ok(Plan::of(&exporter, subject)))?.record(simulation)?;
-        exporter.history_peaks = recording.history_peaks;
+        // An FMU has no test, so it needs the run only to size the memory of any delays.
+        let mut reference = None;
+        if destination.format == Format::C || !exporter.history_peaks.is_empty() {
+            let plan = exporter.print(|subject| Ok(Plan::of(&exporter, subject)))?;
+            let recording = plan.record(simulation)?;
+            exporter.history_peaks = recording.history_peaks;
+            reference = Some(recording.reference);
+        }
 
         exporter.print(|subject| {
             let code = subject.code()?;
             let mut exported = Exported::of(&destination, subject, &code, fixed_parameters);
             let contents = match destination.format {
                 Format::C => {
+                    let reference = reference.expect("C has its run");
                     exported.tested_steps =
-                        recording.reference.legs.last().map_or(0, |leg| leg.end / subject.stride());
-                    let test = subject.test_program(&recording.reference);
+                        reference.legs.last().map_or(0, |leg| leg.end / subject.stride());
+                    let test = subject.test_program(&reference);
                     [code.source, code.header, test].map(String::into_bytes).into()
                 }
                 Format::Fmu => {

@@ -71,7 +71,7 @@ impl Plan {
         let settings: Settings = simulation.settings.clone();
         let recorded =
             self.run(simulation, STRAY).or_else(|_| self.run(model.start(&settings)?, 0.0));
-        recorded.map_err(|error| error.within("in the run that the test would repeat"))
+        recorded.map_err(|error| error.within("in the run that the export is checked against"))
     }
 
     /// The tick at which each leg ends, after the one of the start.

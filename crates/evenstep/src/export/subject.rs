@@ -98,26 +98,27 @@ impl Exporter<'_> {
         let contents = &self.model.contents;
         let system = contents.system();
         let circuit = Circuit::default();
-        // One more, so that there is a wire to make constants from.
+        // A constant is made from a wire of its circuit, and a model may be given nothing. So load a spare.
         let count = self.given.len() + ports.len();
         let wires = circuit.load_all(Place::Input, count + 1, varies::WITH_STATE);
         let (given, inputs) = wires[..count].split_at(self.given.len());
-        let constant = |value: f64| wires[count].constant(value);
+        let spare = wires[count];
+        let constant = |value: f64| spare.constant(value);
 
         // A trim has found its initial state already, and blocks alone need none.
         let has_own_start = contents.trimming.is_none() && self.blocks.is_empty();
 
-        // What is computed gets no constant first, since that could change how the tape is numbered.
-        let first_state = own.len() - 1 - system.layout().states;
-        let mut is_computed = parameters.following(&self.given);
-        is_computed.resize(first_state, false);
-        is_computed.resize(own.len() - 1, has_own_start);
-        is_computed.push(false);
-        let is_unused =
-            |slot: usize| !self.blocks.is_empty() && (first_state..own.len() - 1).contains(&slot);
-        let first_wire = |slot: usize| match is_computed[slot] {
-            true => wires[count],
-            false => constant(if is_unused(slot) { 0.0 } else { own[slot] }),
+        // The slots are the parameters, then the initial states, and last the step.
+        let step = own.len() - 1;
+        let first_state = step - system.layout().states;
+        let follows = parameters.following(&self.given);
+        // A slot that is computed below starts as the spare. Its own value would add a constant to the
+        // tape, and then the code would differ with the parameters, as if they were built in.
+        let first_wire = |slot: usize| match (first_state..step).contains(&slot) {
+            true if has_own_start => spare,
+            true if !self.blocks.is_empty() => constant(0.0),
+            false if slot < first_state && follows.get(slot) == Some(&true) => spare,
+            _ => constant(own[slot]),
         };
         let mut slots = Vec::from_iter((0..own.len()).map(first_wire));
         self.given.iter().zip(given).for_each(|(&index, &wire)| slots[index] = wire);

@@ -71,6 +71,10 @@ impl Source {
                 "use `evenstep replay`",
             ));
         }
+        if bytes.starts_with(b"PK\x03\x04") {
+            let help = "`evenstep inspect` shows how a model can use an FMU or a workbook";
+            return Err(Error::input(format!("{name} is an archive, not a model"), help));
+        }
         check_size(bytes.len()).map_err(|error| error.within(&name))?;
         let text =
             io::read_to_string(Encoding::default().decode(&bytes[..])).expect("memory can be read");

@@ -217,7 +217,9 @@ impl<'a> Slopes<'a> {
 
     fn refuse_opaque_blocks(&self) -> Result<()> {
         let mut opaque = self.function.parts.opaque_stages();
-        match opaque.find(|stage| stage.outputs.iter().any(|&cell| self.is_relevant(cell))) {
+        match opaque.find(|stage| {
+            stage.is_fmu() || stage.outputs.iter().any(|&cell| self.is_relevant(cell))
+        }) {
             Some(stage) => Err(Error::input(
                 format!("the block `{}` cannot be linearised", stage.block),
                 "make its outputs the inputs, which cuts it out",

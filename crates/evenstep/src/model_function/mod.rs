@@ -152,6 +152,13 @@ pub struct Saturation {
     pub limits: [ResultId; 2],
 }
 
+impl BlockStage {
+    /// An FMU has states of its own that nothing here can see, so it counts even if no state reads it.
+    pub fn is_fmu(&self) -> bool {
+        matches!(self.task, Some(Task::Fmu(_)))
+    }
+}
+
 impl Parts {
     /// The stages whose work is hidden: that of custom blocks and FMUs.
     pub fn opaque_stages(&self) -> impl Iterator<Item = &BlockStage> {

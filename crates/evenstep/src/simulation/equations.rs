@@ -125,7 +125,8 @@ impl EquationReadout {
         if every == 1 {
             let count = (end - tick).min(observer.capacity() as u64);
             outcome = instance.step(count, Observe::EachTick(observer.state_columns()));
-            rows = (instance.tick() - tick) as usize;
+            rows = (instance.tick() - tick).saturating_sub(instance.has_unfinished_tick().into())
+                as usize;
             if with_times || observer.reads_time() {
                 instance.program().clock.fill(tick + 1, &mut observer.times_mut()[..rows]);
             }

@@ -66,7 +66,7 @@ impl<'a> Conditions<'a> {
         let read = listed.widen_core();
 
         for stage in function.parts.opaque_stages() {
-            if stage.outputs.iter().any(|&cell| read[cell]) {
+            if stage.is_fmu() || stage.outputs.iter().any(|&cell| read[cell]) {
                 let message = format!("a trim cannot see into the block `{}`", stage.block);
                 return Err(Error::input(message, "write it as a block of equations"));
             }

@@ -50,6 +50,7 @@ fn run_and_check(
     let model = simulation.model.clone();
     let parameters = simulation.parameters.clone();
     case.notes = simulation.notes().to_vec();
+    case.notes.extend(model.contents.diagram.unrefined_notes());
     let summary = Run::new(simulation)?.on_progress(&mut *on_progress).finish()?;
     if summary.interrupted {
         return Err(Error::interrupted());

@@ -297,6 +297,32 @@ fn the_count_of_operations_follows_the_model() {
 }
 
 #[test]
+fn a_delay_of_under_a_step_is_built_in() {
+    let sensor = "[blocks]\ny = { kind = 'sensor', signal = 'x', delay = 'late' }";
+    let model = parse(
+        "dt = 0.01, steps = 9",
+        "late = { value = 0.001, below = 0.05 }",
+        "x' = 1 - y",
+        sensor,
+    );
+    assert_eq!(export(&model, &Settings::new()).1.fixed_parameters, ["late"]);
+}
+
+#[test]
+fn blocks_alone_start_from_the_whole_models_trim_and_report_a_nan() {
+    let blocks = "[blocks]\no = { kind = 'pid', setpoint = 1, measurement = 'x', kp = 6 }\n\
+                  u = { kind = 'pid', setpoint = 'o', measurement = 'x', kp = 3, ki = 8 }\n[trim]";
+    let model = parse("dt = 0.01, steps = 50", "", "x' = u - 0.7*x - 0.3", blocks);
+    let folder = tempdir().unwrap();
+    Export::new(&model, &Settings::new()).block("u").write(folder.path().join("m.c")).unwrap();
+    assert!(passes(folder.path(), "m.c m_test.c"));
+    let host = "#include <math.h>\n#include \"m.h\"\nint main(void) { m_model m; m_defaults(&m); m_init(&m); \
+                m.inputs.x = INFINITY; return m_step(&m) != M_STATUS_NOT_FINITE; }\n";
+    fs::write(folder.path().join("host.c"), host).unwrap();
+    assert!(passes(folder.path(), "m.c host.c"));
+}
+
+#[test]
 fn a_trimmed_model_starts_from_its_point() {
     let model = Model::parse(&example("motor")).unwrap().trimmed(&Trim::new()).unwrap();
     assert_exports(&model, &Settings::new().steps(500));
@@ -346,14 +372,11 @@ fn what_cannot_be_exported_is_named_and_no_file_is_lost() {
     assert_refused(write(motor.clone().float32(), "m.fmu"), "in doubles");
     assert_refused(write(motor.clone().fmi(2), "m.c"), "are for an FMU");
     assert_refused(write(motor.platform("win"), "m.fmu"), "unknown platform");
-    assert_refused(
-        to(&parse("dt = 1", "", "x' = x^2\nx(0) = 1", ""), "m.c"),
-        "the test would repeat",
-    );
+    assert_refused(to(&parse("dt = 1", "", "x' = x^2\nx(0) = 1", ""), "m.c"), "is checked against");
 
     let model = parse("dt = 0.1", "", "x' = 1", "");
-    assert_refused(to(&model, "m.cpp"), "such as plant.c");
-    assert_refused(to(&model, "a\"b.c"), "such as plant.c");
+    assert_refused(to(&model, "m.cpp"), "end the name with .c or .fmu");
+    assert_refused(to(&model, "a\"b.c"), "end the name with .c or .fmu");
     fs::write(folder.path().join("m.h"), "mine").unwrap();
     assert_refused(to(&model, "m.c"), "no export wrote it");
     fs::write(folder.path().join("m.fmu"), "mine").unwrap();

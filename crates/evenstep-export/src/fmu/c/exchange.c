@@ -11,7 +11,8 @@ struct exchange {
     /* By indicator, the comparison as the last event left it. */
     double truths[INDICATOR_ROOM];
     /* The ends of the host's last two steps, and the end of the last in which it changed an input. */
-    double completed[2];
+    double previous_end;
+    double last_end;
     double input_changed_by;
     int has_new_input;
 };
@@ -27,6 +28,11 @@ struct view {
 
 /* So many of the model's steps are searched for a timed jump. If they have none, the host stops there to ask again. */
 enum { LOOK_AHEAD = 1000 };
+/* Bounces end when they are a small part of the step. A host's solver cannot follow them as far as ours, so
+ * the events are told that the step is so many times the model's. */
+enum { BOUNCE_STEPS = 1024 };
+/* More halvings than a double has bits. */
+enum { BISECTIONS = 64 };
 
 static void begin_exchange(struct exchange *exchange) {
     exchange->has_begun = 0;
@@ -41,8 +47,7 @@ static enum status open_view(struct view *view, int subsystem, const run_type *r
     view->flow.interior = interior;
 #if EVENSTEP_HAS_EVENTS
     if (!view->flow.system->events) return DONE;
-    /* Bounces end when they are a small part of this length. A host's solver cannot follow them as far as ours. */
-    const double length = 1024.0 * CLOCK.dt;
+    const double length = BOUNCE_STEPS * CLOCK.dt;
     begin_events(&view->step, &view->flow, view->state, run->cells, (struct span){t, t + length, length});
     view->step.points[CUT].times[1] = nearest_in(interior, t);
     take_readings(&view->step, CUT);
@@ -69,7 +74,8 @@ static void rates_in_view(struct view *view, const double *state, double t, doub
     }
 }
 
-/* By cell. A co-simulation has no `exchange`. */
+/* By cell. A co-simulation has no `exchange`. A solver also asks at trial states, where a rest may be
+ * impossible, so a failure counts only in `handle_events`. */
 static void find_derivatives(run_type *run, const struct exchange *exchange, double t, double *derivatives) {
     const struct interior interior = exchange ? exchange->interior : (struct interior){-DBL_MAX, DBL_MAX};
     for (int subsystem = 0; subsystem < SUBSYSTEM_COUNT; subsystem++) {
@@ -107,8 +113,8 @@ static void find_indicators(run_type *run, const struct exchange *exchange, doub
 static int complete_host_move(run_type *run, struct exchange *exchange, double t) {
     double indicators[INDICATOR_ROOM] = {0};
     int is_due = 0;
-    if (t > exchange->completed[1]) exchange->completed[0] = exchange->completed[1];
-    exchange->completed[1] = t;
+    if (t > exchange->last_end) exchange->previous_end = exchange->last_end;
+    exchange->last_end = t;
     if (exchange->has_new_input) exchange->input_changed_by = t;
     exchange->has_new_input = 0;
     find_indicators(run, exchange, t, indicators);
@@ -149,7 +155,7 @@ static int find_sides(struct view *view, const double *truths, double t, double 
         step->points[AFTER] = step->points[TRIAL];
     }
     step->points[BEFORE] = step->points[TRIAL];
-    for (int bisection = 0; bisection < 64; bisection++) {
+    for (int bisection = 0; bisection < BISECTIONS; bisection++) {
         middle = (step->points[AFTER].offset + step->points[BEFORE].offset) / 2.0;
         probe_back(view, rates, middle);
         step->points[has_truths(step, TRIAL, truths) ? BEFORE : AFTER] = step->points[TRIAL];
@@ -161,8 +167,9 @@ static int find_sides(struct view *view, const double *truths, double t, double 
 static enum status fire_in_view(struct view *view, const struct exchange *exchange, double *truths, double t) {
     struct step *step = &view->step;
     struct point *cut = &step->points[CUT];
+    /* Some hosts report the end of a step before its event, and others do not. */
+    const double step_start = t > exchange->last_end ? exchange->last_end : exchange->previous_end;
     /* A change that an input made is not on the tangent, unless it is very near. */
-    const double step_start = exchange->completed[t > exchange->completed[1]];
     const int has_input_moved = exchange->has_new_input || exchange->input_changed_by > step_start;
     const double reach = has_input_moved ? lesser(t - step_start, 1e-6 * CLOCK.dt) : t - step_start;
     double back = 0.0;
@@ -194,7 +201,7 @@ static double next_jump(int subsystem, const run_type *run, double t, double lim
     if (!SUBSYSTEMS[subsystem].branches) return limit;
     begin_flow(&view.flow, &SUBSYSTEMS[subsystem], run, view.state);
     for (int step = 0; step < LOOK_AHEAD && t + step * CLOCK.dt < limit; step++) {
-        /* The spans overlap, so that a jump at the end of one is inside the next. */
+        /* The spans overlap by a sixteenth, so that a jump at the end of one is inside the next. */
         const double start = t + step * CLOCK.dt;
         const double end = start + 1.0625 * CLOCK.dt;
         struct span span = {start, end, end - start};
@@ -206,7 +213,8 @@ static double next_jump(int subsystem, const run_type *run, double t, double lim
 
 /* Fires what is due, and finds the next timed jump. Its time is infinite if there can be none. */
 static enum status handle_events(run_type *run, struct exchange *exchange, double t) {
-    /* A host may stop a rounding error short of the time that it was given. */
+    /* A host may stop short of the time that it was given, by the rounding of some sums, or by the billionth of a
+     * step within which a time counts as on a tick. */
     const int is_at_jump = exchange->has_begun && size_of(t - exchange->next_event) <= 1e-9 * CLOCK.dt + 64.0 * DBL_EPSILON * size_of(t);
     const double resumed = is_at_jump ? greater(t, exchange->next_event) : t;
 #if EVENSTEP_HAS_EVENTS
@@ -227,7 +235,9 @@ static enum status handle_events(run_type *run, struct exchange *exchange, doubl
         exchange->next_event = next_jump(subsystem, run, resumed, exchange->next_event);
     }
     exchange->interior = interior_of((struct span){resumed, lesser(exchange->next_event, DBL_MAX / 2.0), 0.0});
-    exchange->completed[0] = exchange->completed[1] = exchange->input_changed_by = t;
+    exchange->previous_end = t;
+    exchange->last_end = t;
+    exchange->input_changed_by = t;
     exchange->has_new_input = 0;
     exchange->has_begun = 1;
     return DONE;

@@ -56,7 +56,9 @@ FMI(int, CompletedIntegratorStep)(struct instance *instance, int will_not_go_bac
 
 FMI(int, NewDiscreteStates)(struct instance *instance, struct event_info *info) {
     const int status = update_events(instance, &info->have_states_changed, &info->next_event);
-    info->needs_another_update = info->ends_run = info->have_nominals_changed = 0;
+    info->needs_another_update = 0;
+    info->ends_run = 0;
+    info->have_nominals_changed = 0;
     info->has_next_event = is_finite(info->next_event);
     return status;
 }

@@ -33,7 +33,9 @@ FMI(int, DoStep)(struct instance *instance, double time, double length, _Bool wi
                  _Bool *has_returned_early, double *reached) {
     const int status = step_onward(instance, time, length);
     (void)will_not_go_back;
-    *is_event_due = *ends_run = *has_returned_early = 0;
+    *is_event_due = 0;
+    *ends_run = 0;
+    *has_returned_early = 0;
     *reached = instance->now.time;
     return status;
 }
@@ -61,7 +63,9 @@ FMI(int, UpdateDiscreteStates)(struct instance *instance, _Bool *needs_another_u
                                _Bool *have_states_changed, _Bool *has_next_event, double *next_event) {
     int has_changed;
     const int status = update_events(instance, &has_changed, next_event);
-    *needs_another_update = *ends_run = *have_nominals_changed = 0;
+    *needs_another_update = 0;
+    *ends_run = 0;
+    *have_nominals_changed = 0;
     *have_states_changed = has_changed;
     *has_next_event = is_finite(*next_event);
     return status;

@@ -58,7 +58,10 @@ static int has_fma;
 static void ask_processor(void) {
     /* The processor must have FMA and AVX, and the system must save their registers. */
     const uint32_t needed = 1u << 12 | 1u << 27 | 1u << 28;
-    uint32_t a = 1, b, c = 0, d;
+    uint32_t a = 1;
+    uint32_t b;
+    uint32_t c = 0;
+    uint32_t d;
     if (has_fma) return;
     __asm__ volatile("cpuid" : "+a"(a), "=b"(b), "+c"(c), "=d"(d));
     if ((c & needed) != needed) return;

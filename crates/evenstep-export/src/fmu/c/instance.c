@@ -117,10 +117,12 @@ static enum status start_if_needed(struct snapshot *now) {
     return DONE;
 }
 
+static int is_input_due(int input, uint64_t tick) { return tick % INPUTS[input].period == INPUTS[input].phase; }
+
 static void pass_inputs_to(const struct snapshot *now, run_type *run) {
     double given[INPUT_ROOM] = {0};
     for (int i = 0; i < INPUT_COUNT; i++) {
-        const int is_read = (now->is_fresh[i] || !INPUTS[i].is_sample) && run->tick % INPUTS[i].period == INPUTS[i].phase;
+        const int is_read = (now->is_fresh[i] || !INPUTS[i].is_sample) && is_input_due(i, run->tick);
         given[i] = is_read ? now->inputs[i] : of_bits(EVENSTEP_NAN);
     }
     receive_given(run, given);
@@ -136,7 +138,10 @@ static void finish_tick(struct instance *instance) {
         pass_inputs_to(now, &now->model.state);
         run_blocks(&now->model.state);
     }
-    for (int i = 0; i < INPUT_COUNT; i++) now->is_fresh[i] = 0;
+    /* A sensor's sample waits for a tick at which the sensor is read. */
+    for (int i = 0; i < INPUT_COUNT; i++) {
+        if (is_input_due(i, now->model.state.tick)) now->is_fresh[i] = 0;
+    }
     now->have_blocks_run = 1;
 }
 
@@ -217,6 +222,9 @@ static int set_values(struct instance *instance, const uint32_t *references, siz
                 note_new_input(&now->exchange);
                 pass_inputs_to(now, &now->model.state);
             }
+        } else if (variable.kind == OF_STATE && instance->is_for_exchange && now->mode == RUNNING) {
+            /* Some hosts find a Jacobian in this way. */
+            now->model.state.cells[variable.place] = values[i];
         } else if (variable.kind != OF_PARAMETER) {
             return refuse(instance, "Only inputs and parameters can be set. Export again to change a constant or a calculated parameter.");
         } else if (now->mode == BEFORE_START) {
@@ -244,7 +252,10 @@ static int step_onward(struct instance *instance, double time, double length) {
     now->slack = lesser(now->slack + 1e-7 * steps + 4.0 * DBL_EPSILON * (size_of(time) + length) / STEP_LENGTH, 0.01);
     const double whole = floor_of(now->fraction + steps + now->slack);
     now->fraction = now->fraction + steps - whole;
-    if (whole > 0.0 && now->fraction <= now->slack) now->fraction = now->slack = 0.0;
+    if (whole > 0.0 && now->fraction <= now->slack) {
+        now->fraction = 0.0;
+        now->slack = 0.0;
+    }
     for (uint64_t left = (uint64_t)whole; left > 0; left--) {
         finish_tick(instance);
         now->have_blocks_run = 0;

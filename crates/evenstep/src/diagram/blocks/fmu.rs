@@ -273,6 +273,7 @@ impl BlockKind for FmuBlock {
             inputs: self.inputs.selection.clone(),
             outputs: self.outputs.clone(),
             has_feedthrough: self.has_feedthrough,
+            period: block.period,
             cells,
         });
         Ok(())

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use evenstep::internal::inspect;
-use evenstep::{Check, ErrorKind, Export, Model, Run, Settings, Sweep, Values};
+use evenstep::{Check, ErrorKind, Export, Model, Run, Settings, Sweep, Trim, Values};
 use tempfile::{TempDir, tempdir};
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
@@ -249,6 +249,21 @@ fn what_it_cannot_do_is_said() {
         "rules out checkpoints",
     );
     assert!(!tank.path("r.csv").exists());
+
+    // A NaN is no value to hold.
+    let mut model = fs::read_to_string(tank.path("model.toml")).unwrap();
+    model = model.replace("inflow = 'u'", "inflow = 'sqrt(1 - t)'");
+    fs::write(tank.path("model.toml"), model).unwrap();
+    let model = Model::load(tank.path("model.toml")).unwrap();
+    let mut csv = Vec::new();
+    let run = Run::new(model.start(&Settings::new()).unwrap()).unwrap().write_csv(&mut csv);
+    assert_refused(run.finish(), "`inflow` is NaN");
+    // It is latched at 1.25, and given at 1.5. That tick has no row.
+    assert!(String::from_utf8(csv).unwrap().lines().last().unwrap().starts_with("1.375,"));
+    assert_refused(
+        model.trimmed(&Trim::new()).and_then(|it| it.start(&Settings::new())),
+        "cannot see into",
+    );
 
     // A parameter that it does not read can change, and it goes on from where it was.
     let mut simulation = after(&tank.model("").unwrap(), &Settings::new(), 4);

@@ -1,7 +1,9 @@
-//! The elementary functions in floats, against the system's own in doubles.
+//! The conversion, and the elementary functions in floats against the system's own in doubles.
 
 use std::fs;
 use std::process::Command;
+
+use super::converted;
 
 /// It prints each function whose error passes its bound, in units of a float's epsilon.
 const DRIVER: &str = r#"
@@ -45,15 +47,14 @@ int main(void) {
 "#;
 
 #[test]
-fn they_are_within_a_few_roundings() {
-    let arithmetic =
-        include_str!("../src/c/arithmetic.c").replace("double", "float").replace("DBL_", "FLT_");
+fn the_functions_are_within_a_few_roundings() {
+    let arithmetic = converted(include_str!("../c/arithmetic.c"));
     let parts = [
         "#include <float.h>\n#include <stdint.h>\n",
-        include_str!("../src/c/compiler.c"),
-        include_str!("../src/c/single.c"),
+        include_str!("../c/compiler.c"),
+        include_str!("../c/single.c"),
         &arithmetic,
-        include_str!("../src/c/single_functions.c"),
+        include_str!("../c/single_functions.c"),
         DRIVER,
     ];
     let folder = tempfile::tempdir().unwrap();
@@ -64,4 +65,14 @@ fn they_are_within_a_few_roundings() {
     let output = Command::new(folder.path().join("single")).output().unwrap();
     let misses = String::from_utf8(output.stdout).unwrap();
     assert!(output.status.success() && misses.is_empty(), "{}", &misses[..misses.len().min(2000)]);
+}
+
+#[test]
+fn only_code_changes() {
+    assert_eq!(
+        converted(
+            r#"double x1e5 = 1e-9 + 2.5*DBL_MIN - 1e300, doubled[10] = {0x1e5}; /* double 1.0 θ */ "1.0""#
+        ),
+        r#"float x1e5 = 1e-9f + 2.5f*FLT_MIN - 3.4028235e38f, doubled[10] = {0x1e5}; /* double 1.0 θ */ "1.0""#
+    );
 }

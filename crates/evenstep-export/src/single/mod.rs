@@ -1,5 +1,8 @@
 //! Rewrites C for floats: its type, its limits and its literals. Comments and strings stay as they are.
 
+#[cfg(test)]
+mod tests;
+
 const WORDS: [(&str, &str); 4] = [
     ("double", "float"),
     ("DBL_EPSILON", "FLT_EPSILON"),
@@ -51,14 +54,4 @@ fn token_length(text: &str) -> usize {
     };
     let first = text.chars().next().map_or(0, char::len_utf8);
     (0..text.len()).take_while(continues).count().max(first)
-}
-
-#[test]
-fn only_code_changes() {
-    assert_eq!(
-        converted(
-            r#"double x1e5 = 1e-9 + 2.5*DBL_MIN - 1e300, doubled[10] = {0x1e5}; /* double 1.0 θ */ "1.0""#
-        ),
-        r#"float x1e5 = 1e-9f + 2.5f*FLT_MIN - 3.4028235e38f, doubled[10] = {0x1e5}; /* double 1.0 θ */ "1.0""#
-    );
 }
