@@ -12,6 +12,7 @@ from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
+import bags
 import chain
 import checks
 import contacts
@@ -155,6 +156,7 @@ def main() -> None:
             *wave_equation.MEASURES,
             *sweeps.MEASURES,
             *loops.MEASURES,
+            *bags.MEASURES,
             *particles.MEASURES,
             *contacts.MEASURES,
             *checks.MEASURES,

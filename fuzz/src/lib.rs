@@ -8,13 +8,14 @@ use std::sync::LazyLock;
 
 use evenstep::internal::{Bundle, Part, apply_datagram};
 use evenstep::{Backend, Method, Model, Replay, Result, Settings, Sweep};
+use evenstep_ros::message::{Decoder, Definitions, Encoder, Serialisation};
 use xxhash_rust::xxh3::xxh3_64;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
 pub type Target = (&'static str, fn(&[u8]));
 
-pub const TARGETS: [Target; 9] = [
+pub const TARGETS: [Target; 11] = [
     ("model", model),
     ("equations", equations),
     ("emitter", |bytes| equations(generated::equations(bytes).as_bytes())),
@@ -24,6 +25,8 @@ pub const TARGETS: [Target; 9] = [
     ("datagram", datagram),
     ("log", log),
     ("fmu", fmu),
+    ("bag", bag),
+    ("message", message),
 ];
 
 const STEPS: u64 = 4;
@@ -45,6 +48,44 @@ fn hash_after_steps(model: &Model, settings: Settings) -> Result<String> {
 
 fn try_with(text: &str, name: &str, data: &[u8]) {
     let _ = open(text, name, data).and_then(|model| hash_after_steps(&model, Settings::new()));
+}
+
+/// A ROS 2 bag or a PX4 log, of one topic.
+fn bag(bytes: &[u8]) {
+    for keys in ["", "arrival = 'log_time'"] {
+        try_with(
+            &format!("run = {{ dt = 1, origin = 'first-sample' }}\n[inputs.a]\nfile = 'a'\n{keys}"),
+            "a",
+            bytes,
+        );
+    }
+}
+
+/// A definition, a zero, and a message. Whatever is written of that type must read back.
+fn message(bytes: &[u8]) {
+    let (text, data) =
+        bytes.split_at(bytes.iter().position(|&byte| byte == 0).unwrap_or(bytes.len()));
+    let mut definitions = Definitions::default();
+    let added = definitions.add_bundle("a/msg/A", &String::from_utf8_lossy(text));
+    let Ok(message) = added.and_then(|()| definitions.link("a/msg/A")) else { return };
+    let listed = message.list(4);
+    let numbers = listed.iter().flat_map(|field| field.numbers.clone());
+    let in_sequences = listed.iter().map(|field| field.to_string().replace("[]", "[1]"));
+    let paths = Vec::from_iter(
+        numbers.chain(in_sequences).take(64).filter_map(|name| message.find_number(&name).ok()),
+    );
+
+    let mut encoder = Encoder::new(&message);
+    let mut decoder = Decoder::new(&message, Serialisation::Cdr);
+    paths.iter().for_each(|path| encoder.set_number(path, 0));
+    let columns = Vec::from_iter(paths.iter().map(|path| decoder.choose(path)));
+    if decoder.decode(data).is_ok() {
+        assert!(columns.iter().all(|&column| !decoder.number(column).is_infinite()));
+    }
+    if let Ok(written) = encoder.encode(0, &[1.0]) {
+        decoder.decode(&[&[0, 1, 0, 0], &written[..]].concat()).expect("it reads what it writes");
+        assert!(columns.iter().all(|&column| decoder.number(column) == 1.0));
+    }
 }
 
 fn model(bytes: &[u8]) {

@@ -10,9 +10,18 @@ use crate::terminal::print;
 
 #[derive(Args)]
 pub struct InspectOptions {
-    /// A log or another table (.csv, .csv.gz, .xlsx, .parquet, .json), or an .xyz, .obj or .fmu file
-    #[arg(value_hint = ValueHint::FilePath)]
+    /// A log or another table (.csv, .csv.gz, .xlsx, .parquet, .json), a ROS 2 bag, a PX4 log, or an .xyz, .obj or .fmu file
+    #[arg(value_hint = ValueHint::AnyPath)]
     file: PathBuf,
+    /// The one topic to show, of a bag or a PX4 log
+    #[arg(long, value_name = "NAME")]
+    topic: Option<String>,
+    /// Which of a PX4 topic's instances [default: 0]
+    #[arg(long, value_name = "N", requires = "topic")]
+    instance: Option<String>,
+    /// A .msg file or a folder of them, for a bag that lacks a type's definition
+    #[arg(long, value_name = "PATH")]
+    definitions: Option<String>,
     /// The file's encoding, such as windows-1252 or gbk [default: UTF-8]
     #[arg(long, value_name = "LABEL")]
     encoding: Option<String>,
@@ -35,6 +44,9 @@ pub struct InspectOptions {
 
 pub fn inspect(options: &InspectOptions) -> Result<(), Failure> {
     let flags = [
+        ("topic", &options.topic),
+        ("instance", &options.instance),
+        ("definitions", &options.definitions),
         ("encoding", &options.encoding),
         ("sheet", &options.sheet),
         ("time", &options.time),

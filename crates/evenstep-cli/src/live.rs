@@ -58,6 +58,15 @@ pub struct LiveOptions {
     /// Fail if a reply takes longer than this [default: wait for ever]
     #[arg(long, value_name = "TIME", value_parser = wall_time, requires = "lockstep")]
     reply_timeout: Option<Duration>,
+    /// Join ROS 2: subscribe to the inputs' topics, and publish /clock and the model's [publish] tables
+    #[arg(long)]
+    ros: bool,
+    /// Accept that ROS 2 listens on every network, and announce the run on localhost, all, or an interface
+    #[arg(long, value_name = "NETWORK", requires = "ros")]
+    ros_network: Option<String>,
+    /// The longest wait at the start for a peer on each topic [default: 3s]
+    #[arg(long, value_name = "TIME", value_parser = wall_time, requires = "ros")]
+    ros_wait: Option<Duration>,
     /// Write a log, from which `evenstep replay` repeats the run; an earlier one is moved aside
     #[arg(long, value_name = "FILE.mcap")]
     log: Option<PathBuf>,
@@ -114,6 +123,7 @@ impl LiveOptions {
         let switches = [
             (self.forever, Live::forever as fn(Live) -> Live),
             (self.lockstep, Live::lockstep),
+            (self.ros, Live::ros),
             (lock_memory, Live::lock_memory),
             (strict, Live::strict),
             (no_spin, Live::never_spin),
@@ -134,6 +144,12 @@ impl LiveOptions {
         }
         if let Some(reply_timeout) = self.reply_timeout {
             live = live.reply_timeout(reply_timeout);
+        }
+        if let Some(network) = self.ros_network.as_deref() {
+            live = live.ros_network(network);
+        }
+        if let Some(most) = self.ros_wait {
+            live = live.ros_wait(most);
         }
         if let Some(address) = self.listen.as_deref() {
             live = live.listen(address);

@@ -106,6 +106,12 @@ impl DataFile {
         Ok((Box::new(File::open(path).map_err(unreadable)?), metadata.len()))
     }
 
+    /// All of a short file of text.
+    pub fn text(&self) -> Result<String> {
+        let text = io::read_to_string(self.encoding.decode(&self.bytes()?[..]));
+        text.map(crate::normalise).map_err(|error| unreadable(&self.name(), error))
+    }
+
     pub fn bytes(&self) -> Result<Arc<[u8]>> {
         if let Storage::Memory(bytes) = &self.storage {
             return Ok(Arc::clone(bytes));

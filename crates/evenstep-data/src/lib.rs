@@ -20,7 +20,6 @@ mod elements;
 mod file;
 mod frames;
 mod log;
-#[cfg(feature = "mcap")]
 pub mod mcap;
 mod members;
 mod number;
@@ -40,9 +39,9 @@ mod xyz;
 
 pub use decoding::{Encoding, is_garbled, require_decoded};
 pub use elements::atomic_mass;
-pub use file::{DataFile, Sheet, absolute};
+pub use file::{DataFile, ReadSeek, Sheet, absolute};
 pub use log::{
-    ATTOS, Channel, Column, DAY, DateOrder, Gap, Keep, Log, LogCursor, LogFile, Order,
+    ATTOS, Channel, Column, DAY, DateOrder, Gap, Keep, Log, LogCursor, LogFile, LogRow, Order,
     SPREADSHEET_DATES, Selection, Stamp, StampKind, TimeColumn, in_seconds, parse_stamp, time_unit,
 };
 pub use members::{MemberTable, read_members};
@@ -53,3 +52,10 @@ pub use scene_data::{
 };
 pub use text::{normalise, split_camel_case};
 pub use units::StatedUnits;
+
+/// What the reader of another format needs, to make a [`Log`] of its rows.
+pub mod rows {
+    pub use crate::log::{
+        Anomalies, CleanRows, LogFacts, MAX_HELD_BYTES, RowStream, RowTest, clean,
+    };
+}

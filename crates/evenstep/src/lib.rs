@@ -71,6 +71,7 @@ mod sweep;
 mod tables;
 mod testing;
 mod timing;
+mod topics;
 mod trajectory;
 mod trim;
 

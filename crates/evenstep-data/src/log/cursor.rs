@@ -1,25 +1,33 @@
 //! Going through a log's cleaned rows.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use evenstep_diagnostics::Result;
 
+use super::clean::{RowStream, empty_rows};
 use super::duplicates::Deduplicator;
-use super::plan::ReadPlan;
-use super::reader::RowReader;
 use super::rows::RowBuffer;
+use super::window::Window;
 use super::{Log, LogRow, Order};
-use crate::chunks::Fingerprint;
 
 /// Where a log's rows are kept.
 #[derive(Debug)]
 pub enum RowStore {
     /// In stamp order, with their indices in arrival order if that may differ.
     Memory { rows: RowBuffer, by_arrival: Option<Vec<usize>> },
-    /// Still in the file, which is too large to hold. It is already sorted by both stamp and
-    /// arrival.
-    File(Box<ReadPlan>, Fingerprint),
+    /// Still in the file, which is too large to hold. There they are sorted by both stamp and arrival, or
+    /// else near enough to that for a [`Window`].
+    File { reopen: RowOpener, needs_window: bool },
+}
+
+/// Reads a log's rows again from its start.
+pub struct RowOpener(pub Box<dyn Fn() -> Result<Box<dyn RowStream>> + Send + Sync>);
+
+impl fmt::Debug for RowOpener {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("…")
+    }
 }
 
 impl Log {
@@ -53,7 +61,9 @@ impl LogCursor {
     pub fn new(log: &Arc<Log>, order: Order) -> Result<LogCursor> {
         let file_rows = match &*log.store {
             RowStore::Memory { .. } => None,
-            RowStore::File(plan, scanned) => Some(Box::new(FileRows::new(plan, scanned)?)),
+            RowStore::File { reopen, needs_window } => {
+                Some(Box::new(FileRows::new(reopen.0()?, needs_window.then_some(order))?))
+            }
         };
         Ok(LogCursor { log: Arc::clone(log), order, position: 0, file_rows })
     }
@@ -87,7 +97,7 @@ impl LogCursor {
                 (rows, *indices.get(position)?)
             }
             (RowStore::Memory { rows, .. }, _) => (rows, position),
-            (RowStore::File(..), _) => {
+            (RowStore::File { .. }, _) => {
                 self.file_rows.as_ref().map(|file_rows| (&file_rows.rows, file_rows.index))?
             }
         };
@@ -97,7 +107,11 @@ impl LogCursor {
 
 /// The cleaned rows of one chunk at a time.
 struct FileRows {
-    reader: RowReader,
+    /// Never locked. The mutex lets a simulation that holds this be shared between threads.
+    stream: Mutex<Box<dyn RowStream>>,
+    /// For a log that needs them: the window before the deduplicator, and any after it.
+    by_stamp: Option<Window>,
+    by_arrival: Option<Window>,
     deduplicator: Deduplicator,
     rows: RowBuffer,
     index: usize,
@@ -105,11 +119,18 @@ struct FileRows {
 }
 
 impl FileRows {
-    fn new(plan: &ReadPlan, scanned: &Fingerprint) -> Result<FileRows> {
-        let reader = RowReader::new(plan, Some(scanned))?;
-        let rows = reader.empty_rows();
-        let deduplicator = Deduplicator::default();
-        let mut file_rows = FileRows { reader, deduplicator, rows, index: 0, has_more: Ok(true) };
+    /// `sorted_by` is `None` if the rows come in order.
+    fn new(stream: Box<dyn RowStream>, sorted_by: Option<Order>) -> Result<FileRows> {
+        let window = |order| Window::new(order, empty_rows(&*stream));
+        let mut file_rows = FileRows {
+            by_stamp: sorted_by.map(|_| window(Order::Stamp)),
+            by_arrival: matches!(sorted_by, Some(Order::Arrival)).then(|| window(Order::Arrival)),
+            deduplicator: Deduplicator::default(),
+            rows: empty_rows(&*stream),
+            stream: Mutex::new(stream),
+            index: 0,
+            has_more: Ok(true),
+        };
         file_rows.advance()?;
         Ok(file_rows)
     }
@@ -119,14 +140,28 @@ impl FileRows {
         while self.index >= self.rows.len() && self.has_more.clone()? {
             self.rows.clear();
             self.index = 0;
-            let deduplicator = &mut self.deduplicator;
-            let rows = &mut self.rows;
-            self.has_more = self.reader.visit_chunk(|row, line| deduplicator.push(row, line, rows));
+            self.has_more = self.read_chunk();
             if self.has_more.is_err() {
                 self.rows.clear();
             }
         }
         Ok(())
+    }
+
+    /// False at the end. The scan has shown that the windows fit these rows.
+    fn read_chunk(&mut self) -> Result<bool> {
+        let FileRows { deduplicator, rows, .. } = self;
+        let stream = self.stream.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let mut keep = |row: LogRow, line| deduplicator.push(row, line, rows);
+        let Some(by_stamp) = &mut self.by_stamp else { return stream.visit_chunk(&mut keep) };
+        let has_more = stream.visit_chunk(&mut |row, line| by_stamp.waiting.push(row, line))?;
+        by_stamp.release(has_more, keep);
+        if let Some(by_arrival) = &mut self.by_arrival {
+            rows.iter().for_each(|(row, line)| by_arrival.waiting.push(row, line));
+            rows.clear();
+            by_arrival.release(has_more, |row, line| rows.push(row, line));
+        }
+        Ok(has_more)
     }
 }
 

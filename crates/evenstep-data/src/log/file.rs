@@ -8,7 +8,7 @@ use evenstep_diagnostics::{Error, Result, counted, nearest};
 use super::preview::Preview;
 use super::profile::FirstCell;
 use super::time_column::{TimeColumn, is_heading_of_time};
-use super::{Column, Log, Selection, scan};
+use super::{Column, Log, MAX_HELD_BYTES, Selection, scan};
 use crate::DataFile;
 use crate::chunks::{Chunks, Fingerprint};
 use crate::decoding::{REMEDY, is_garbled, require_decoded};
@@ -23,7 +23,7 @@ const PREVIEW_BYTES: usize = 5 << 18;
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     pub chunk_bytes: usize,
-    /// A log that is in order, and whose rows take more, is read again by each cursor.
+    /// A log that is nearly in order, and whose rows take more, is read again by each cursor.
     pub row_bytes: usize,
 }
 
@@ -69,7 +69,11 @@ impl LogFile {
 
     /// Reads only the start. `hints` are names of columns, which tell the header from a title.
     pub fn open(file: DataFile, hints: &[String]) -> Result<LogFile> {
-        LogFile::with_limits(file, hints, Limits { chunk_bytes: 1 << 17, row_bytes: 16 << 20 })
+        LogFile::with_limits(
+            file,
+            hints,
+            Limits { chunk_bytes: 1 << 17, row_bytes: MAX_HELD_BYTES },
+        )
     }
 
     pub(crate) fn with_limits(file: DataFile, hints: &[String], limits: Limits) -> Result<LogFile> {

@@ -3,7 +3,7 @@
 //!
 //! A log is read in three stages. [`LogFile::open`] looks at the start of the file, to find its
 //! header and what each column holds (`preview`). [`LogFile::scan`] settles how to read the chosen
-//! columns (`plan`), and then checks and summarises every row (`scan`, through `reader`). A
+//! columns (`plan`), and then checks and summarises every row (`scan`, through `reader` and `clean`). A
 //! [`LogCursor`] hands out the rows, sorted and without duplicates, from memory or by reading the
 //! file again.
 
@@ -11,6 +11,7 @@ mod anomalies;
 mod calendar;
 mod cells;
 mod channel;
+mod clean;
 mod cursor;
 mod decimal;
 mod duplicates;
@@ -26,13 +27,16 @@ mod stamps;
 mod summary;
 mod time_column;
 mod units;
+mod window;
 
 use std::fmt;
 use std::io::Write;
 use std::sync::Arc;
 
+pub use anomalies::Anomalies;
 pub use calendar::DAY;
 pub use channel::{Channel, Gap};
+pub use clean::{CleanRows, LogFacts, RowStream, clean};
 pub use cursor::LogCursor;
 #[cfg(test)]
 pub use file::Limits;
@@ -45,6 +49,9 @@ pub use units::{SPREADSHEET_DATES, time_unit};
 
 /// Attoseconds in a second, or in the model's unit of time.
 pub const ATTOS: i128 = 1_000_000_000_000_000_000;
+
+/// A log whose rows take more stays in its file, unless they are far out of order.
+pub const MAX_HELD_BYTES: usize = 16 << 20;
 
 /// Converts attoseconds to seconds. It goes through text so as to round only once, and so the stamp
 /// `0.3` gives the number 0.3.
@@ -97,7 +104,7 @@ pub struct Keep {
 }
 
 /// Given the row's number from 0 and its values: NaN where missing, and stamps in seconds.
-type RowTest = dyn Fn(u64, &[f64]) -> bool + Send + Sync;
+pub type RowTest = dyn Fn(u64, &[f64]) -> bool + Send + Sync;
 
 impl fmt::Debug for Keep {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -4,8 +4,8 @@ use evenstep_diagnostics::{Error, Result};
 
 use super::anomalies::Anomalies;
 use super::plan::ReadPlan;
-use super::rows::RowBuffer;
-use super::{LogRow, cells, in_seconds};
+use super::scan::restart_error;
+use super::{LogRow, RowStream, cells, in_seconds};
 use crate::chunks::Fingerprint;
 use crate::table::{Heading, Record, RecordStream, wrong_width_error};
 
@@ -27,13 +27,26 @@ impl RowReader {
         };
         Ok(RowReader { records: plan.records(earlier)?, parser })
     }
+}
 
-    pub fn empty_rows(&self) -> RowBuffer {
-        RowBuffer::new(self.parser.plan.values.len(), self.parser.plan.arrival.is_some())
+impl RowStream for RowReader {
+    fn width(&self) -> usize {
+        self.parser.plan.values.len()
     }
 
-    /// Visits the rows of one more chunk, each with its line. False at the end.
-    pub fn visit_chunk(&mut self, mut visit: impl FnMut(LogRow, usize)) -> Result<bool> {
+    fn has_arrivals(&self) -> bool {
+        self.parser.plan.arrival.is_some()
+    }
+
+    fn restart_error(&self, line: usize) -> Error {
+        restart_error(&self.parser.plan, line).unwrap_or_else(|error| error)
+    }
+
+    fn check_held(&self, bytes: usize) -> Result<()> {
+        self.parser.plan.file.source.check_held(bytes)
+    }
+
+    fn visit_chunk(&mut self, visit: &mut dyn FnMut(LogRow, usize)) -> Result<bool> {
         self.records.visit_chunk(|record, lacks_line_end| {
             if let Some(RowTimes { stamp, arrival }) = self.parser.parse(record, lacks_line_end)? {
                 visit(LogRow { stamp, arrival, values: &self.parser.values }, record.line);

@@ -1,169 +1,66 @@
-//! One pass over a log, which checks every row and sums them up.
-
-use std::sync::Arc;
+//! The pass over a table that checks every row, and what the user is told of it.
 
 use evenstep_diagnostics::{Error, Result, counted};
 
-use super::anomalies::Anomalies;
-use super::cursor::RowStore;
-use super::duplicates::Deduplicator;
+use super::clean::{CleanRows, LogFacts, clean};
 use super::plan::ReadPlan;
 use super::reader::RowReader;
-use super::rows::sorted_indices;
-use super::summary::Summary;
 use super::units::{TOO_MANY_SECONDS, read_as_seconds};
-use super::{Log, LogFile, Selection, StampKind, in_seconds, restart};
+use super::{Log, LogFile, Selection, StampKind, in_seconds};
 use crate::table::column_label;
 
 pub fn scan(file: &LogFile, selection: Selection) -> Result<Log> {
     let mut plan = ReadPlan::new(file, selection)?;
-    let mut is_in_order = true;
 
-    // Most logs are in order and have unambiguous dates, so assume both. The scan starts again if
-    // either proves false.
+    // Most logs have unambiguous dates, so assume that. The scan starts again if it proves false.
     loop {
-        let mut pass = ScanPass::new(RowReader::new(&plan, None)?);
-        let store =
-            if is_in_order { pass.read_in_order(&plan) } else { pass.read_and_sort().map(Some) };
-        match store {
-            Ok(Some(store)) => return pass.finish(store),
-            Ok(None) => is_in_order = false,
-            Err(_) if pass.reader.parser.lacks_date_order() && plan.settle_date_order()? => {}
+        let mut reader = RowReader::new(&plan, None)?;
+        match clean(&mut reader, || RowReader::new(&plan, None), file.limits.row_bytes) {
+            Ok(rows) => return finish(plan, &reader, rows),
+            Err(_) if reader.parser.lacks_date_order() && plan.settle_date_order()? => {}
             Err(error) => return Err(error),
         }
     }
 }
 
-struct ScanPass {
-    reader: RowReader,
-    deduplicator: Deduplicator,
-    summary: Summary,
-}
+/// The `fresh` plan has seen no row, and the `reader` has seen them all.
+fn finish(fresh: ReadPlan, reader: &RowReader, rows: CleanRows) -> Result<Log> {
+    let parser = &reader.parser;
+    let plan = &parser.plan;
+    let file = &plan.file;
 
-impl ScanPass {
-    fn new(reader: RowReader) -> ScanPass {
-        let summary = Summary::new(reader.parser.plan.values.len());
-        ScanPass { reader, deduplicator: Deduplicator::default(), summary }
+    // Refuse a log or a column with no values.
+    if rows.is_empty() && parser.anomalies.gaps.rows == 0 {
+        return Err(no_rows(parser.rows, parser.rejected).within(&file.name));
+    }
+    if let Some(empty) = rows.empty_channel() {
+        let column = column_label(&file.preview.headings, plan.values[empty]);
+        let rows = if parser.rejected > 0 { "row that `keep` accepts" } else { "row" };
+        let message = format!("{}: column {column} has no value in any {rows}", file.name);
+        return Err(Error::input(message, "choose another column, or fill this one in"));
     }
 
-    /// Reads a log that is in order, keeping its rows only while they fit the limit. `None` if a
-    /// stamp or an arrival ever decreases.
-    fn read_in_order(&mut self, plan: &ReadPlan) -> Result<Option<RowStore>> {
-        let mut rows = self.reader.empty_rows();
-        let mut latest = [i128::MIN; 2];
-        let mut is_in_order = true;
-        let mut has_more = true;
-        let mut holds_all = true;
-        while has_more {
-            let summed = rows.len();
-            has_more = self.reader.visit_chunk(|row, line| {
-                is_in_order &= row.stamp >= latest[0] && row.arrival >= latest[1];
-                latest = [row.stamp, row.arrival];
-                self.deduplicator.push(row, line, &mut rows);
-            })?;
-            if !is_in_order {
-                return Ok(None);
-            }
-            self.summary.add(&rows, summed);
-            holds_all &= rows.bytes() <= plan.file.limits.row_bytes;
-            if !holds_all {
-                rows.clear();
-            }
-        }
-        Ok(Some(match holds_all {
-            true => RowStore::Memory { rows, by_arrival: None },
-            false => {
-                RowStore::File(Box::new(plan.clone()), self.reader.records.chunks.fingerprint())
-            }
-        }))
+    let mut notes = [&file.source.notes[..], &file.preview.notes, &plan.notes].concat();
+    if plan.assumes_seconds
+        && plan.notes.is_empty()
+        && in_seconds(rows.last_stamp()) > TOO_MANY_SECONDS
+    {
+        let note = read_as_seconds(&file.label(plan.time.columns[0]), "time_unit");
+        notes.push(format!("{}: {note}", file.name));
     }
-
-    /// Reads all the rows into memory, and sorts them by stamp.
-    fn read_and_sort(&mut self) -> Result<RowStore> {
-        let mut unsorted = self.reader.empty_rows();
-        let mut rows = self.reader.empty_rows();
-        while self.reader.visit_chunk(|row, line| unsorted.push(row, line))? {
-            let outcome = self.reader.parser.plan.file.source.check_held(unsorted.bytes());
-            outcome.map_err(|error| {
-                error.with_help("sort it by its stamps, so that it can be read in pieces")
-            })?;
-        }
-
-        // Refuse a clock that started again, and count the rows that are only late.
-        if let Some(row) = restart::find(&unsorted) {
-            return Err(restart_error(&self.reader.parser.plan, unsorted.lines[row])?);
-        }
-        let mut previous = i128::MIN;
-        for (row, line) in unsorted.iter() {
-            if row.arrival < previous {
-                self.reader.parser.anomalies.out_of_order.add(line);
-            }
-            previous = row.arrival;
-        }
-
-        // Sort, and drop the duplicates.
-        for index in sorted_indices(&unsorted.stamps) {
-            self.deduplicator.push(unsorted.row(index), unsorted.lines[index], &mut rows);
-        }
-        drop(unsorted);
-        self.summary.add(&rows, 0);
-        let by_arrival = rows.arrivals.as_deref().map(sorted_indices);
-        Ok(RowStore::Memory { rows, by_arrival })
-    }
-
-    fn finish(self, store: RowStore) -> Result<Log> {
-        let ScanPass { reader: RowReader { parser, .. }, deduplicator, summary } = self;
-        let plan = &parser.plan;
-        let file = &parser.plan.file;
-
-        // Refuse a log or a column with no values.
-        let has_rows = summary.stamps[0] <= summary.stamps[1];
-        if !has_rows && parser.anomalies.gaps.rows == 0 {
-            return Err(no_rows(parser.rows, parser.rejected).within(&file.name));
-        }
-        if let Some(empty) = summary.channels.iter().position(|channel| channel.first.is_nan()) {
-            let column = column_label(&file.preview.headings, plan.values[empty]);
-            let rows = if parser.rejected > 0 { "row that `keep` accepts" } else { "row" };
-            let message = format!("{}: column {column} has no value in any {rows}", file.name);
-            return Err(Error::input(message, "choose another column, or fill this one in"));
-        }
-
-        // Collect the notes.
-        let anomalies = Anomalies {
-            duplicates: deduplicator.duplicates,
-            jumps: deduplicator.jumps,
-            ..parser.anomalies
-        };
-        let mut notes = [&file.source.notes[..], &file.preview.notes, &plan.notes].concat();
-        if plan.assumes_seconds
-            && plan.notes.is_empty()
-            && in_seconds(summary.stamps[1]) > TOO_MANY_SECONDS
-        {
-            let note = read_as_seconds(&file.label(plan.time.columns[0]), "time_unit");
-            notes.push(format!("{}: {note}", file.name));
-        }
-        notes.extend(anomalies.notes(&file.name));
-        Ok(Log {
-            name: file.name.clone(),
-            notes,
-            hash: summary.hasher.digest128(),
-            stamp_kind: plan.time.kind.unwrap_or(StampKind::Number),
-            is_calendar: plan
-                .stamp_readers()
-                .any(|reader| reader.kind.is_some_and(StampKind::is_calendar)),
-            stamp_unit: plan.stamp_unit,
-            has_wrapped: anomalies.wraps.rows > 0,
-            assumes_seconds: plan.assumes_seconds,
-            rows: summary.rows,
-            stamps: summary.stamps,
-            arrivals: summary.arrivals,
-            lateness: summary.lateness,
-            early: summary.early,
-            channels: summary.channels,
-            shift: 0,
-            store: Arc::new(store),
-        })
-    }
+    let facts = LogFacts {
+        name: file.name.clone(),
+        notes,
+        anomalies: parser.anomalies,
+        stamp_kind: plan.time.kind.unwrap_or(StampKind::Number),
+        is_calendar: plan
+            .stamp_readers()
+            .any(|reader| reader.kind.is_some_and(StampKind::is_calendar)),
+        stamp_unit: plan.stamp_unit,
+        assumes_seconds: plan.assumes_seconds,
+    };
+    let scanned = reader.records.chunks.fingerprint();
+    Ok(rows.into_log(facts, move || Ok(Box::new(RowReader::new(&fresh, Some(&scanned))?))))
 }
 
 fn no_rows(rows: u64, rejected: u64) -> Error {
@@ -179,7 +76,7 @@ fn no_rows(rows: u64, rejected: u64) -> Error {
 }
 
 /// For a clock that starts again at `line`. Reading the file once more may fail too.
-fn restart_error(plan: &ReadPlan, line: usize) -> Result<Error> {
+pub fn restart_error(plan: &ReadPlan, line: usize) -> Result<Error> {
     // The `row` of `keep` counts every row, whether or not it has a sample.
     let mut records = plan.records(None)?;
     let mut rows_before = 0;

@@ -1,19 +1,14 @@
 //! The records inside one chunk, which may be compressed with zstd or lz4.
-//!
-//! Each chunk gets a `LinearReader` of its own, which is given that chunk's bytes and no others. So
-//! a record that claims to run past the end of its chunk fails, where a reader of the whole file
-//! would go on into whatever follows.
 
-use mcap::McapError;
-use mcap::records::{Record, op};
-use mcap::sans_io::{LinearReadEvent, LinearReader, LinearReaderOptions};
+use std::io::Read;
 
-use super::parse::parse;
+use evenstep_diagnostics::printable;
+use flate2::Crc;
+
+use super::parse::Fields;
 
 /// The limit on a chunk, packed or unpacked. Tools write chunks of 1 to 4 MB.
 pub const MAX_CHUNK_BYTES: u64 = 256_000_000;
-/// A chunk's fields before its records, apart from the name of the compression.
-const FIXED_FIELD_BYTES: usize = 40;
 
 /// Why a chunk cannot be read.
 pub enum ChunkFault {
@@ -23,54 +18,133 @@ pub enum ChunkFault {
     UnknownCompression(String),
 }
 
-pub struct Chunk(LinearReader);
+#[derive(PartialEq)]
+enum Compression {
+    None,
+    Zstd,
+    Lz4,
+}
 
-impl Chunk {
-    /// `body` is that of a chunk record.
-    pub fn open(body: &[u8]) -> Result<Chunk, ChunkFault> {
-        let Some(Record::Chunk { header, data }) = parse(op::CHUNK, body) else {
-            return Err(ChunkFault::Malformed);
+/// A chunk's fields before its records.
+pub struct ChunkHeader {
+    /// Its own length.
+    pub bytes: u64,
+    pub packed_bytes: u64,
+    unpacked_bytes: u64,
+    /// CRC-32 of the unpacked records, or 0.
+    checksum: u32,
+    compression: Compression,
+}
+
+impl ChunkHeader {
+    /// With a long name for the compression.
+    pub const MAX_BYTES: u64 = 128;
+
+    /// `start` is that of a chunk's body, which has that `length` in all.
+    pub fn parse(start: &[u8], length: u64) -> Result<ChunkHeader, ChunkFault> {
+        let mut fields = Fields(start);
+        let mut read = || {
+            fields.skip(16)?; // Two times.
+            let unpacked_bytes = u64::from_le_bytes(fields.array()?);
+            let checksum = u32::from_le_bytes(fields.array()?);
+            let name = fields.sized()?;
+            let packed_bytes = u64::from_le_bytes(fields.array()?);
+            let bytes = (start.len() - fields.0.len()) as u64;
+            Some((
+                name,
+                ChunkHeader {
+                    bytes,
+                    packed_bytes,
+                    unpacked_bytes,
+                    checksum,
+                    compression: Compression::None,
+                },
+            ))
         };
-        if header.compression.is_empty() && header.uncompressed_size != header.compressed_size {
+        let (name, header) = read().ok_or(ChunkFault::Malformed)?;
+        let compression = match name {
+            b"" if header.unpacked_bytes != header.packed_bytes => {
+                return Err(ChunkFault::Malformed);
+            }
+            b"" => Compression::None,
+            b"zstd" => Compression::Zstd,
+            b"lz4" => Compression::Lz4,
+            other => {
+                return Err(ChunkFault::UnknownCompression(printable(&String::from_utf8_lossy(
+                    other,
+                ))));
+            }
+        };
+        if header.packed_bytes > length - header.bytes {
             return Err(ChunkFault::Malformed);
         }
-        if header.uncompressed_size > MAX_CHUNK_BYTES {
-            return Err(ChunkFault::TooLarge(header.uncompressed_size));
+        if header.unpacked_bytes > MAX_CHUNK_BYTES {
+            return Err(ChunkFault::TooLarge(header.unpacked_bytes));
         }
-
-        // Leave out any fields that a later version of MCAP puts after the records.
-        let body = &body[..FIXED_FIELD_BYTES + header.compression.len() + data.len()];
-        let options = LinearReaderOptions::default()
-            .with_skip_start_magic(true)
-            .with_skip_end_magic(true)
-            .with_prevalidate_chunk_crcs(true)
-            .with_record_length_limit(body.len().max(header.uncompressed_size as usize));
-        let mut reader = LinearReader::new_with_options(options);
-        for part in [&[op::CHUNK][..], &(body.len() as u64).to_le_bytes(), body] {
-            reader.insert(part.len()).copy_from_slice(part);
-            reader.notify_read(part.len());
-        }
-        Ok(Chunk(reader))
+        Ok(ChunkHeader { compression, ..header })
     }
 
-    /// Puts the next record's body in `body`, and gives its opcode. A chunk whose checksum is wrong
-    /// gives no record at all.
-    pub fn next_record(&mut self, body: &mut Vec<u8>) -> Result<Option<u8>, ChunkFault> {
-        loop {
-            match self.0.next_event() {
-                None => return Ok(None),
-                // It has had all the bytes that there are.
-                Some(Ok(LinearReadEvent::ReadRequest(_))) => self.0.notify_read(0),
-                // No record has the opcode 0.
-                Some(Ok(LinearReadEvent::Record { opcode: opcode @ 1.., data })) => {
-                    data.clone_into(body);
-                    return Ok(Some(opcode));
-                }
-                Some(Err(McapError::UnsupportedCompression(name))) => {
-                    return Err(ChunkFault::UnknownCompression(name));
-                }
-                Some(_) => return Err(ChunkFault::Malformed),
+    pub fn is_plain(&self) -> bool {
+        self.compression == Compression::None
+    }
+
+    pub fn has_checksum(&self) -> bool {
+        self.checksum != 0
+    }
+}
+
+/// By default it has no records.
+#[derive(Default)]
+pub struct Chunk {
+    records: Vec<u8>,
+    position: usize,
+}
+
+impl Chunk {
+    /// Takes the records from their `packed` bytes, which it may use up. Its memory grows with what they
+    /// really hold. If the chunk `is_whole` and its checksum is wrong, it gives no record at all.
+    pub fn unpack(
+        &mut self,
+        header: &ChunkHeader,
+        packed: &mut Vec<u8>,
+        is_whole: bool,
+    ) -> Result<(), ChunkFault> {
+        self.records.clear();
+        self.position = 0;
+        let mut fill = |decoder: &mut dyn Read| {
+            decoder.take(header.unpacked_bytes).read_to_end(&mut self.records).is_ok()
+        };
+        let is_unpacked = match header.compression {
+            Compression::Zstd => {
+                zstd::Decoder::with_buffer(&packed[..]).is_ok_and(|mut it| fill(&mut it))
             }
+            Compression::Lz4 => lz4::Decoder::new(&packed[..]).is_ok_and(|mut it| fill(&mut it)),
+            Compression::None => {
+                std::mem::swap(&mut self.records, packed);
+                true
+            }
+        };
+        let has_its_checksum = || {
+            let mut checksum = Crc::new();
+            checksum.update(&self.records);
+            checksum.sum() == header.checksum
+        };
+        let is_complete = is_unpacked && self.records.len() as u64 == header.unpacked_bytes;
+        match !is_whole || (is_complete && (!header.has_checksum() || has_its_checksum())) {
+            true => Ok(()),
+            false => Err(ChunkFault::Malformed),
         }
+    }
+
+    /// The opcode and the body of the next record.
+    pub fn next_record(&mut self) -> Result<Option<(u8, &[u8])>, ChunkFault> {
+        let mut fields = Fields(&self.records[self.position..]);
+        let Some([opcode]) = fields.array() else { return Ok(None) };
+        let length =
+            fields.array().and_then(|length| usize::try_from(u64::from_le_bytes(length)).ok());
+        // No record has the opcode 0.
+        let body = length.and_then(|length| fields.skip(length)).filter(|_| opcode != 0);
+        self.position = self.records.len() - fields.0.len();
+        Ok(Some((opcode, body.ok_or(ChunkFault::Malformed)?)))
     }
 }

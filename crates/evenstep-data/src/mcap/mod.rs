@@ -1,4 +1,4 @@
-//! [MCAP](https://mcap.dev/spec), the container of Evenstep's logs.
+//! [MCAP](https://mcap.dev/spec), the container of Evenstep's logs and of ROS 2 bags.
 //!
 //! This module moves attachments, metadata and messages in and out of a file, through the `mcap`
 //! crate. What they mean is the caller's business. It adds what a recording needs beyond that
@@ -6,6 +6,7 @@
 //! recording never destroys an earlier one.
 
 mod chunk;
+mod file;
 mod parse;
 mod read;
 mod recording;
@@ -14,7 +15,7 @@ mod tests;
 mod write;
 
 use evenstep_diagnostics::Error;
-pub use read::{Annex, McapReader, Message};
+pub use read::{Annex, ChannelInfo, McapReader, Message, Schema};
 pub use recording::RecordingFile;
 pub use write::{Channel, McapWriter};
 

@@ -9,15 +9,22 @@ use mcap::records::{Record, op};
 pub fn parse(opcode: u8, body: &[u8]) -> Option<Record<'_>> {
     let mut fields = Fields(body);
     match opcode {
-        op::MESSAGE => {}
+        op::SCHEMA => {
+            fields.skip(2)?; // Its id.
+            fields.sized()?; // The name.
+            fields.sized()?; // The encoding.
+            fields.sized()?; // The data.
+        }
         op::CHANNEL => {
             fields.skip(4)?; // The ids of the channel and its schema.
             fields.sized()?; // The topic.
             fields.sized()?; // The encoding.
             fields.map()?;
         }
-        op::CHUNK => {
-            fields.skip(28)?; // Two times, the unpacked size and the checksum.
+        op::CHUNK_INDEX => {
+            fields.skip(32)?; // Two times, and the chunk's place and length.
+            fields.sized()?; // The places of its channels' indices.
+            fields.skip(8)?; // Their length.
             fields.sized()?; // The compression.
         }
         op::ATTACHMENT => {
@@ -36,16 +43,20 @@ pub fn parse(opcode: u8, body: &[u8]) -> Option<Record<'_>> {
 }
 
 /// What is left of a body. Each method passes one field, or gives `None` if it does not fit.
-struct Fields<'a>(&'a [u8]);
+pub struct Fields<'a>(pub &'a [u8]);
 
 impl<'a> Fields<'a> {
-    fn skip(&mut self, count: usize) -> Option<&'a [u8]> {
+    pub fn skip(&mut self, count: usize) -> Option<&'a [u8]> {
         self.0.split_off(..count)
     }
 
+    pub fn array<const N: usize>(&mut self) -> Option<[u8; N]> {
+        self.skip(N)?.first_chunk().copied()
+    }
+
     /// A string or a map, which follows its length in bytes.
-    fn sized(&mut self) -> Option<&'a [u8]> {
-        let length = u32::from_le_bytes(*self.skip(4)?.first_chunk()?);
+    pub fn sized(&mut self) -> Option<&'a [u8]> {
+        let length = u32::from_le_bytes(self.array()?);
         self.skip(length as usize)
     }
 

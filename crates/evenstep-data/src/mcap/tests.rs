@@ -202,3 +202,28 @@ fn no_length_that_a_file_claims_causes_a_panic_or_a_large_allocation() {
         assert!(refused > 100);
     }
 }
+
+#[test]
+fn a_bag_that_is_cut_gives_each_whole_message_and_no_other() {
+    let salvaged = |bytes: &[u8]| {
+        let file = crate::DataFile::in_memory("bag".into(), Some(bytes.into()));
+        let mut reader = McapReader::salvaging(&file, vec!["/numbers".to_owned()]).unwrap();
+        Vec::from_iter(std::iter::from_fn(|| Some(reader.next_message().unwrap()?.data.to_vec())))
+    };
+    for has_checksums in [false, true] {
+        let bytes = sample(None, has_checksums);
+        let end_of = |number: u8| bytes.windows(20).position(|it| it == [number; 20]).unwrap() + 20;
+        // The first message is all zeros, as much else is.
+        for length in end_of(1)..bytes.len() {
+            let count =
+                1 + (1..CHUNKS * MESSAGES_IN_CHUNK).filter(|&it| end_of(it) <= length).count();
+            let expected = Vec::from_iter((0..count).map(|number| vec![number as u8; 20]));
+            assert_eq!(salvaged(&bytes[..length]), expected, "{length}");
+            assert_eq!(
+                salvaged(&[&bytes[..length], &[0; 4096]].concat()),
+                expected,
+                "{length}, and zeros"
+            );
+        }
+    }
+}

@@ -11,18 +11,27 @@ struct Unsupported {
     remedy: &'static str,
 }
 
+const ONLY_AN_INPUT: &str =
+    "only an input reads a log of messages; run a model of it with `-o rows.csv` for a table";
 const UNPACK: &str = "unpack it, or pack it with gzip";
 
-const UNSUPPORTED: [Unsupported; 8] = [
+const UNSUPPORTED: [Unsupported; 11] = [
     Unsupported {
         signature: b"\xd0\xcf\x11\xe0",
         what: "an Excel 97 workbook, or one with a password",
         remedy: "save it as .xlsx with no password, or as CSV",
     },
+    Unsupported { signature: b"\x89MCAP", what: "an MCAP log", remedy: ONLY_AN_INPUT },
+    Unsupported { signature: b"ULog\x01", what: "a PX4 log", remedy: ONLY_AN_INPUT },
     Unsupported {
-        signature: b"\x89MCAP",
-        what: "an MCAP log",
-        remedy: "`evenstep replay FILE -o rows.csv` writes the rows of a live run's log",
+        signature: b"SQLite format 3\0",
+        what: "an SQLite database",
+        remedy: ONLY_AN_INPUT,
+    },
+    Unsupported {
+        signature: b"#ROSBAG V",
+        what: "a ROS 1 bag",
+        remedy: "make a ROS 2 bag of it, as `rosbags-convert` from Python's `rosbags` does",
     },
     Unsupported {
         signature: b"ARROW1\0\0",

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use evenstep_diagnostics::{Error, Result};
 
-use super::Diagram;
+use super::{Diagram, Subscription};
 
 #[derive(Clone, Debug)]
 pub struct LiveInput {
@@ -25,6 +25,15 @@ impl Diagram {
             number,
             signals: input.signals.clone(),
             is_corrected: input.is_corrected(),
+        })
+    }
+
+    /// Those that name a ROS 2 topic.
+    #[cfg_attr(not(feature = "live"), allow(dead_code))]
+    pub fn subscriptions(&self) -> impl Iterator<Item = (LiveInput, &Subscription)> {
+        self.live_inputs().filter_map(|input| {
+            let subscription = self.inputs[input.number].subscription.as_ref()?;
+            Some((input, subscription))
         })
     }
 

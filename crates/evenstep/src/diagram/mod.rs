@@ -23,6 +23,7 @@ mod time_key;
 use std::collections::HashSet;
 use std::ops::Range;
 
+pub use blocks::read_period;
 use blocks::{CheckedBlockTable, DeclaredBlock};
 pub use blocks::{ContinuousBlock, bracketed, signal_part};
 use evenstep_core::Time;
@@ -32,7 +33,7 @@ use evenstep_equations::{
     Arrays, DelayNames, Input, ParameterScope, Problem, check_name, delays_in, is_internal,
 };
 use inputs::{CheckedInputTable, Origin};
-pub use inputs::{Logged, PlacedInputs};
+pub use inputs::{Columns, Logged, PlacedInputs, Subscription, TableColumns};
 pub use keys::{KeyReader, PlantSignals, constants};
 pub use live_inputs::LiveInput;
 pub use metrics::Metric;

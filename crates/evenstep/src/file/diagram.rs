@@ -18,14 +18,24 @@ use super::values::{Listed, Scalar};
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct InputTable {
-    /// A table of samples, relative to the model.
+    /// A table of samples, a ROS 2 bag or a PX4 log, relative to the model.
     pub file: Option<PathBuf>,
+    /// The topic to read in a bag or a PX4 log. With no `file`, a topic that `live --ros` subscribes to.
+    pub topic: Option<String>,
+    /// Which of a PX4 topic's instances. Default 0.
+    pub instance: Option<u8>,
+    /// The type of a live topic, such as "sensor_msgs/msg/Imu".
+    #[serde(rename = "type")]
+    pub message_type: Option<String>,
+    /// The .msg files, or folders of them, for a type that is neither in the bag nor built in.
+    #[serde(default)]
+    pub definitions: Vec<PathBuf>,
     /// The file's encoding, such as "windows-1252" or "gbk". Default UTF-8, or what a byte-order mark says.
     pub encoding: Option<String>,
     /// Of a workbook, the worksheet's name or its number from 1. Default the first.
     pub sheet: Option<Scalar>,
     /// The column of stamps, by name or by number from 1; or a list of the date's and the time's.
-    /// Default the first, unless another is plainly the time.
+    /// Default the first, unless another is plainly the time. Of a topic, a field or "log_time"; default its header's stamp.
     pub time: Option<Several>,
     /// s, ms, us, ns, min, h or days, or a multiple such as "10 ms". Default the header's unit, else seconds.
     pub time_unit: Option<String>,
@@ -47,7 +57,7 @@ pub struct InputTable {
     pub angle_unit: Option<AngleUnit>,
     /// How long after its stamp a sample arrives.
     pub delay: Option<Scalar>,
-    /// The column of the times at which samples arrive, written as `time` is.
+    /// The column of the times at which samples arrive, written as `time` is. Of a topic, usually "log_time".
     pub arrival: Option<Several>,
     /// Default the header's unit, else that of the stamps.
     pub arrival_unit: Option<String>,
@@ -59,6 +69,19 @@ pub struct InputTable {
     pub timeout: Option<Scalar>,
     /// That value, or a table of one for each signal. Default `default`.
     pub safe: Option<Several>,
+}
+
+impl InputTable {
+    /// The first of its keys that only a topic has.
+    pub fn key_of_topics(&self) -> Option<&'static str> {
+        let keys = [
+            ("topic", self.topic.is_some()),
+            ("instance", self.instance.is_some()),
+            ("type", self.message_type.is_some()),
+            ("definitions", !self.definitions.is_empty()),
+        ];
+        keys.into_iter().find_map(|(key, is_given)| is_given.then_some(key))
+    }
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]

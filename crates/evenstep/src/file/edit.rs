@@ -98,6 +98,9 @@ impl VisitMut for Mover<'_> {
     fn visit_table_like_kv_mut(&mut self, key: KeyMut<'_>, item: &mut Item) {
         match item.as_value_mut() {
             Some(name) if key.get() == "file" => self.rename(name),
+            Some(Value::Array(names)) if key.get() == "definitions" => {
+                names.iter_mut().for_each(|name| self.rename(name))
+            }
             _ => visit_table_like_kv_mut(self, key, item),
         }
     }

@@ -15,6 +15,7 @@ use super::diagram::{BlockTable, InputTable, MetricTable};
 use super::particles::{ForceTable, GroupTable, SpaceTable};
 use super::parts::PartTable;
 use super::pictures::{PlotTable, ShapeTable};
+use super::publish::PublishTable;
 use super::several::Named;
 use super::tables::LookupTableKeys;
 pub use super::values::{Listed, Parameter, Scalar};
@@ -81,6 +82,9 @@ pub struct ModelFile {
     /// Numbers that sum up a run.
     #[serde(default)]
     pub metrics: Named<MetricTable>,
+    /// The ROS 2 topics that `live --ros` publishes, by name.
+    #[serde(default)]
+    pub publish: Named<PublishTable>,
     /// Makes every run start from a steady state, with its controllers already holding that.
     pub trim: Option<TrimTable>,
     /// Variants of the model. Each has keys that replace the model's own.

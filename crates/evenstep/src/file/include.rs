@@ -246,7 +246,7 @@ fn add_missing<'s>(table: &mut DeTable<'s>, other: DeTable<'s>, within: Option<&
     }
 }
 
-/// Makes each `file` in a value relative to the model's folder, from its own file's `folder`.
+/// Makes each `file` and each of the `definitions` in a value relative to the model's folder, from its own file's `folder`.
 fn move_files(value: &mut DeValue, folder: &Path) {
     let entries: Vec<&mut Spanned<DeValue>> = match value {
         DeValue::Array(items) => items.iter_mut().collect(),
@@ -254,10 +254,21 @@ fn move_files(value: &mut DeValue, folder: &Path) {
         _ => Vec::new(),
     };
     for entry in entries {
-        if let DeValue::Table(table) = entry.get_mut()
-            && let Some(DeValue::String(name)) = table.get_mut("file").map(Spanned::get_mut)
-        {
-            *name = folder.join(name.as_ref()).to_string_lossy().into_owned().into();
+        let move_file = |value: &mut Spanned<DeValue>| {
+            if let DeValue::String(name) = value.get_mut() {
+                *name = folder.join(name.as_ref()).to_string_lossy().into_owned().into();
+            }
+        };
+        if let DeValue::Table(table) = entry.get_mut() {
+            table.get_mut("file").into_iter().for_each(move_file);
+            let has_messages = table.contains_key("topic")
+                || table.contains_key("type")
+                || table.contains_key("file");
+            if let Some(DeValue::Array(names)) =
+                table.get_mut("definitions").filter(|_| has_messages).map(Spanned::get_mut)
+            {
+                names.iter_mut().for_each(move_file);
+            }
         }
         move_files(entry.get_mut(), folder);
     }

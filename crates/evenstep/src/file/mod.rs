@@ -18,6 +18,7 @@ pub mod particles;
 mod parts;
 pub mod pictures;
 mod prefix;
+pub mod publish;
 mod read;
 mod scenarios;
 pub mod several;

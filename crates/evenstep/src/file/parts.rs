@@ -27,8 +27,18 @@ pub const PART_EQUATIONS: &str = "the parts' equations";
 /// The tables of a part whose entries join the model's.
 const JOINED: [&str; 5] = ["parameters", "tables", "inputs", "blocks", "metrics"];
 /// Those that only serve to run it alone, or that have been dealt with.
-const IGNORED: [&str; 9] =
-    ["format", "include", "run", "exact", "plots", "drawing", "parts", "scenarios", "trim"];
+const IGNORED: [&str; 10] = [
+    "format",
+    "include",
+    "run",
+    "exact",
+    "plots",
+    "drawing",
+    "parts",
+    "scenarios",
+    "trim",
+    "publish",
+];
 
 // The values are read here only to check their types. `joined` moves them as they are written.
 /// Another model, whose signals and parameters get this part's name before theirs.

@@ -106,7 +106,7 @@ pub fn has_noise(source: &Source) -> bool {
         }
     }
     let is_in_root = |root: Spanned<DeTable>| {
-        let is_aside = |key: &str| matches!(key, "plots" | "drawing" | "scenarios");
+        let is_aside = |key: &str| matches!(key, "plots" | "drawing" | "publish" | "scenarios");
         root.get_ref().iter().any(|(key, item)| !is_aside(key.get_ref()) && is_in(item.get_ref()))
     };
     source.text.contains("noise") && parse(source).is_ok_and(is_in_root)

@@ -132,9 +132,28 @@ impl Source {
         absolute(&near(self.origin.as_deref(), name))
     }
 
+    /// What messages call a file that the model names.
+    pub fn shown_path(&self, name: &Path) -> PathBuf {
+        near(self.path.as_deref(), name)
+    }
+
+    /// The names in a folder that the model names, in order. `None` if it is no folder.
+    pub fn names_in(&self, folder: &Path) -> Option<Vec<String>> {
+        let supplied = self.supplied.keys().filter(|name| name.parent() == Some(folder));
+        let mut names =
+            Vec::from_iter(supplied.filter_map(|name| name.file_name()).map(ToOwned::to_owned));
+        if names.is_empty() {
+            let is_on_disk = self.others != Others::Nowhere && !self.supplied.contains_key(folder);
+            let entries = is_on_disk.then(|| self.locate(&folder.join(".")).read_dir().ok())??;
+            names.extend(entries.flatten().map(|entry| entry.file_name()));
+        }
+        names.sort();
+        Some(names.into_iter().filter_map(|name| name.into_string().ok()).collect())
+    }
+
     /// A data file that the model names, relative to the model's folder.
     pub fn beside(&self, name: &Path) -> DataFile {
-        let on_disk = || DataFile::found_at(near(self.path.as_deref(), name), self.locate(name));
+        let on_disk = || DataFile::found_at(self.shown_path(name), self.locate(name));
         let find = || match (self.supplied.get(name), self.others) {
             (None, Others::OnDisk) => on_disk(),
             (None, Others::Held) => on_disk().held_within(MAX_HELD_BYTES),

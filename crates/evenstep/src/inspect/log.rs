@@ -1,39 +1,36 @@
 //! What `inspect` shows of a log.
 
+use std::path::Path;
+
 use evenstep_data::{
-    ATTOS, Channel, Column, DataFile, Log, LogFile, SPREADSHEET_DATES, StampKind, in_seconds,
-    is_garbled,
+    ATTOS, Channel, Column, Log, LogFile, SPREADSHEET_DATES, StampKind, in_seconds, is_garbled,
 };
 use evenstep_diagnostics::{Result, counted, printable, rounded};
 use evenstep_equations::ParameterScope;
 use evenstep_report::Table;
 
-use super::text::{key, labelled, quoted};
-use crate::diagram::Logged;
+use super::text::{FAR_FROM_ZERO, key, labelled, quoted};
+use crate::diagram::{Columns, Logged, TableColumns};
 use crate::file::Cursor;
 use crate::file::diagram::InputTable;
 
 /// A log, read as the input `name` reads it.
 struct Inspected<'a> {
     name: &'a str,
-    logged: &'a Logged,
+    chosen: &'a TableColumns,
     /// The names of the input's signals, without its own.
     parts: &'a [String],
     log: &'a Log,
 }
 
 /// Describes a log. `lines` are the keys of `table`, as TOML.
-pub fn describe(
-    at: &Cursor,
-    file: DataFile,
-    table: &InputTable,
-    lines: &[String],
-) -> Result<String> {
+pub fn describe(at: &Cursor, file: &Path, table: &InputTable, lines: &[String]) -> Result<String> {
     let (logged, parts) = Logged::read(at, file, table, &ParameterScope::default())?;
     let log = logged.log(at, &[], false)?;
-    let inspected = Inspected { name: at.name(), logged: &logged, parts: &parts, log: &log };
+    let Columns::Table(chosen) = &logged.columns else { unreachable!("the file is a table") };
+    let inspected = Inspected { name: at.name(), chosen, parts: &parts, log: &log };
     let facts = [
-        ("file", format!("{}: {}", logged.path().display(), logged.file.format())),
+        ("file", format!("{}: {}", logged.path().display(), chosen.file.format())),
         ("rows", log.rows.to_string()),
         ("clock", inspected.clock()),
         ("stamps", inspected.stamps()),
@@ -52,11 +49,11 @@ pub fn describe(
 
 impl Inspected<'_> {
     fn file(&self) -> &LogFile {
-        &self.logged.file
+        &self.chosen.file
     }
 
     fn stamp_columns(&self) -> Vec<usize> {
-        self.file().stamp_columns(&self.logged.time)
+        self.file().stamp_columns(&self.chosen.time)
     }
 
     fn clock(&self) -> String {
@@ -113,7 +110,7 @@ impl Inspected<'_> {
             let heading = printable(self.file().heading(column).unwrap_or_default());
             let unit = printable(self.file().unit(column).unwrap_or_default());
             let mut cells = vec![(column + 1).to_string(), heading, unit];
-            match self.logged.values.iter().position(|&value| value == column) {
+            match self.chosen.values.iter().position(|&value| value == column) {
                 Some(signal) => cells.extend(self.signal_cells(signal)),
                 None if stamp_columns.contains(&column) => cells.push("(the clock)".to_owned()),
                 None => cells.push("(not read)".to_owned()),
@@ -142,16 +139,13 @@ impl Inspected<'_> {
         let mut lines = vec![format!("[inputs.{}]", key(self.name))];
         let [first, last] = self.log.stamps;
         if !self.log.is_calendar && first > last - first {
-            lines.push(
-                r#"# The stamps start far from 0, so add origin = "first-sample" under [run]."#
-                    .to_owned(),
-            );
+            lines.push(FAR_FROM_ZERO.to_owned());
         }
         lines.extend_from_slice(given);
         if !has_time {
-            lines.push(format!("time = {}", self.reference(self.logged.time[0])));
+            lines.push(format!("time = {}", self.reference(self.chosen.time[0])));
         }
-        match &self.logged.values[..] {
+        match &self.chosen.values[..] {
             &[only] => lines.push(format!("column = {}", self.reference(only))),
             columns => lines.extend(self.parts.iter().zip(columns).map(|(part, &column)| {
                 format!("columns.{} = {}", key(part), self.reference(column))

@@ -4,6 +4,7 @@ mod fmu;
 mod log;
 mod particles;
 mod text;
+mod topics;
 
 use std::path::Path;
 
@@ -14,6 +15,7 @@ use evenstep_equations::check_name;
 use text::{key, quoted};
 
 use crate::file::{self, Cursor, FileKeys, Source};
+use crate::topics::open_robot_log;
 
 /// Describes the file at `path`. Each of the `keys` is one of an input, such as `encoding`, with
 /// its value as it was typed.
@@ -36,18 +38,23 @@ fn describe(name: &str, lines: &[String]) -> Result<String> {
     let mut source = Source::from_text(&format!("[inputs.{}]\n{}", key(name), lines.join("\n")))?;
     let (_, table) = file::read(&mut source)?.inputs.entries.remove(0);
     let at = Cursor::new(&source).key("inputs").key(name);
+    let path = table.file.as_deref().expect("the input has a file");
+    if let Some(log) = open_robot_log(&at.key("file"), path)? {
+        return topics::describe(&at, &log, &table, lines);
+    }
     let data = FileKeys::of_input(&table).find(&at)?.expect("the input has a file");
     let has_keys_of_log = table.time.is_some()
         || table.time_unit.is_some()
         || table.date_order.is_some()
-        || table.keep.is_some();
+        || table.keep.is_some()
+        || table.key_of_topics().is_some();
     let holds_particles = !has_keys_of_log
         && (!evenstep_data::is_table(&data)
             || LogFile::open(data.clone(), &[])?.may_hold_particles());
     if holds_particles {
         return Ok(particles::describe(&data, &evenstep_data::read_particles(&data, None)?, lines));
     }
-    log::describe(&at, data, &table, lines)
+    log::describe(&at, path, &table, lines)
 }
 
 /// A name for the input: the file's own, if that is short and can be a signal's.
@@ -61,7 +68,8 @@ fn input_name(path: &Path) -> String {
 
 fn toml_value(key: &str, typed: &str) -> String {
     match typed.parse::<u32>() {
-        Ok(number) if key == "time" => number.to_string(),
+        Ok(number) if ["time", "instance"].contains(&key) => number.to_string(),
+        _ if key == "definitions" => format!("[{}]", quoted(typed)),
         _ => quoted(typed),
     }
 }

@@ -2,6 +2,9 @@
 
 use evenstep_diagnostics::printable;
 
+pub const FAR_FROM_ZERO: &str =
+    r#"# The stamps start far from 0, so add origin = "first-sample" under [run]."#;
+
 /// A JSON string is a TOML string too.
 pub fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()

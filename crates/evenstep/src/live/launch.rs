@@ -17,7 +17,7 @@ use super::losses::Loss;
 use super::notes::with_notes;
 use super::outlets::{Outlets, RowSubscriber};
 use super::parameter_changes::ParameterSetter;
-use super::queue::{QueueReader, queue};
+use super::queue::{POLL, QueueReader, queue};
 use super::running::LiveRun;
 use super::status::SharedStatus;
 use super::stepping::{Pacing, SteppingLoop, SteppingThread, period_at};
@@ -77,6 +77,13 @@ impl Live {
             shared.note(note);
         }
 
+        let contents = &model.contents;
+        let has_topics = contents.diagram.subscriptions().next().is_some()
+            || !contents.publications.all.is_empty();
+        if has_topics && self.ros.is_none() {
+            shared.note("the model's ROS 2 topics are not connected; add `--ros`");
+        }
+
         // Size the queues, at two events a tick.
         let first_speed = shared.speed();
         let period = period_at(first_speed, clock.dt());
@@ -132,6 +139,21 @@ impl Live {
                 Ok(())
             })?;
             if self.is_lockstep { replies = Some(ring) } else { self.rings.push(ring) }
+        }
+
+        // Join ROS 2.
+        #[cfg(feature = "ros")]
+        if let Some(options) = self.ros.take() {
+            let feeder = self.feeder();
+            let every = outlets.every;
+            outlets.topics = Some(super::ros::start(
+                &options,
+                &self.simulation,
+                every,
+                capacity,
+                feeder,
+                &mut services,
+            )?);
         }
 
         // Start the viewer.
@@ -240,6 +262,11 @@ impl Live {
                 "give one from 1 to 99, such as 80",
             ));
         }
+        if self.ros.is_some() && !cfg!(feature = "ros") {
+            let help = "install it with `cargo install --locked --features ros --path crates/evenstep-cli`, or with \
+                        `pip install .`; a Rust program needs the feature `ros`";
+            return Err(Error::input("this build of Evenstep cannot join ROS 2", help));
+        }
         if self.is_lockstep && (self.listen.is_none() || self.send.is_none()) {
             let help = "give an address to send to, and one to listen on";
             return Err(Error::input("lockstep needs a controller to talk to", help));
@@ -279,7 +306,12 @@ fn spawn_tuned(
     let is_lockstep = stepping.intake.is_lockstep();
     let thread = spawn("step", move || {
         let _ = report_refusals.send(stepping.tune(tuning));
-        let outcome = wait_for_go.recv().map_or(Ok(()), |()| stepping.run(Monotonic::default()));
+        let outcome = wait_for_go.recv().map_or(Ok(()), |()| {
+            while stepping.shared.awaits_peers.get() && !stepping.shared.is_stopping.get() {
+                std::thread::sleep(POLL);
+            }
+            stepping.run(Monotonic::default())
+        });
         if let Err(error) = &outcome {
             stepping.shared.fail(error);
         }

@@ -18,7 +18,7 @@ pub enum Loss {
     TooEarly,
     /// In lockstep, a reply was for an earlier tick.
     StaleReply,
-    /// A row was not sent as a datagram.
+    /// A row was not sent, as a datagram or as a ROS 2 message.
     Unsent,
     /// The log's queue was full.
     Unlogged,
@@ -28,10 +28,16 @@ pub enum Loss {
     Unshown,
     /// The queue of the user's callback was full.
     Uncalled,
+    /// ROS 2 lost a message on its way to us.
+    Missed,
+    /// A ROS 2 message had another type, or did not fit its own.
+    Undecoded,
+    /// One lacked a field that is read, or that was not finite.
+    Incomplete,
 }
 
 impl Loss {
-    pub const ALL: [Loss; 12] = {
+    pub const ALL: [Loss; 15] = {
         use Loss::*;
         [
             Malformed,
@@ -46,6 +52,9 @@ impl Loss {
             Unwritten,
             Unshown,
             Uncalled,
+            Missed,
+            Undecoded,
+            Incomplete,
         ]
     };
 
@@ -64,12 +73,16 @@ impl Loss {
             Loss::Unwritten => "unwritten",
             Loss::Unshown => "unshown",
             Loss::Uncalled => "uncalled",
+            Loss::Missed => "missed",
+            Loss::Undecoded => "undecoded",
+            Loss::Incomplete => "incomplete",
         }
     }
 
     pub fn describe(self, count: u64) -> String {
-        let [datagrams, samples, rows, events] =
-            ["datagram", "sample", "row", "event"].map(|noun| counted(count as usize, noun));
+        let [datagrams, samples, rows, events, messages] =
+            ["datagram", "sample", "row", "event", "message"]
+                .map(|noun| counted(count as usize, noun));
         match self {
             Loss::Malformed => format!(
                 r#"dropped {datagrams} of bad form; send one JSON object of names and numbers, such as {{"u": 1.5}}"#
@@ -90,6 +103,11 @@ impl Loss {
             Loss::Unwritten => format!("the output could not keep up, and lacks {events}"),
             Loss::Unshown => format!("the viewer's plots skipped {rows}"),
             Loss::Uncalled => format!("the callback could not keep up, and missed {rows}"),
+            Loss::Missed => format!("ROS 2 lost {messages} on the way"),
+            Loss::Undecoded => format!("dropped {messages} that did not have the model's type"),
+            Loss::Incomplete => format!(
+                "held the last value of a field that was missing or not finite, in {messages}"
+            ),
         }
     }
 }

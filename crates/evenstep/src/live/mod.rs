@@ -3,7 +3,7 @@
 //! One thread steps the model (`stepping`). It never locks or allocates, so all else reaches it
 //! through bounded queues (`queue`) and atomics (`status`).
 //!
-//! - Samples come in from a `feeder`, from `udp` or from the `viewer`. `intake` decides which of
+//! - Samples come in from a `feeder`, from `udp`, from `ros` or from the `viewer`. `intake` decides which of
 //!   them a tick takes.
 //! - Each row, sample and change of a parameter is an `event`. `outlets` hands these to the `log`,
 //!   the sender, the viewer, and a `shadow` simulation that writes the output files.
@@ -28,6 +28,8 @@ mod player;
 mod ports;
 mod queue;
 mod replay;
+#[cfg(feature = "ros")]
+mod ros;
 mod running;
 mod shadow;
 mod status;
@@ -61,6 +63,19 @@ use crate::settings::Settings;
 use crate::simulation::Simulation;
 
 type RowCallback = Box<dyn FnMut(LiveRow) + Send>;
+
+/// How a run joins ROS 2.
+#[cfg_attr(not(feature = "ros"), allow(dead_code))]
+struct RosOptions {
+    network: Option<String>,
+    wait: Duration,
+}
+
+impl Default for RosOptions {
+    fn default() -> RosOptions {
+        RosOptions { network: None, wait: Duration::from_secs(3) }
+    }
+}
 
 /// One tick's signals, for [`Live::on_row`].
 #[derive(Clone, Copy, Debug)]
@@ -106,6 +121,7 @@ pub struct Live {
     reply_timeout: Duration,
     listen: Option<String>,
     send: Option<String>,
+    ros: Option<RosOptions>,
     view: Option<String>,
     viewer: Option<Arc<Viewer>>,
     log: Option<PathBuf>,
@@ -141,6 +157,7 @@ impl Live {
             reply_timeout: Duration::MAX,
             listen: None,
             send: None,
+            ros: None,
             view: None,
             viewer: None,
             log: None,
@@ -225,6 +242,29 @@ impl Live {
     /// In lockstep, fails if a reply takes longer than this. By default it waits for ever.
     pub fn reply_timeout(mut self, most: Duration) -> Self {
         self.reply_timeout = most;
+        self
+    }
+
+    /// Joins ROS 2, in the domain that `ROS_DOMAIN_ID` names. Inputs with a `topic` subscribe, and `/clock`
+    /// and the `[publish]` tables are published. It needs the Cargo feature `ros`.
+    ///
+    /// ROS 2 listens on every network of the machine. So if there is any but the loopback, the start is
+    /// refused until [`ros_network`](Self::ros_network) accepts that.
+    pub fn ros(mut self) -> Self {
+        self.ros.get_or_insert_default();
+        self
+    }
+
+    /// Joins ROS 2, and announces the run on `localhost`, on `all` networks, or on the interface with
+    /// this name or address.
+    pub fn ros_network(mut self, name: &str) -> Self {
+        self.ros.get_or_insert_default().network = Some(name.to_owned());
+        self
+    }
+
+    /// Joins ROS 2, and waits at most so long at tick 0 for a peer on each topic. By default it is 3 s.
+    pub fn ros_wait(mut self, most: Duration) -> Self {
+        self.ros.get_or_insert_default().wait = most;
         self
     }
 

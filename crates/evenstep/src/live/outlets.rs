@@ -10,6 +10,7 @@ use super::losses::Loss;
 use super::queue::{QueueWriter, offer};
 use super::status::SharedStatus;
 use super::viewer::ViewerFeed;
+use crate::pictures::Evaluator;
 use crate::simulation::{Energy, Scratch, Simulation};
 
 /// The nanoseconds between hashes. A hash lets a replay check the state, and tells the shadow
@@ -26,6 +27,29 @@ pub struct RowSubscriber {
     pub thread: Thread,
 }
 
+/// What the thread that publishes to ROS 2 is sent: the numbers of all the messages, whenever any is due.
+#[derive(Debug)]
+#[cfg_attr(not(feature = "ros"), allow(dead_code))]
+pub struct TopicFeed {
+    pub subscriber: RowSubscriber,
+    pub formulas: Evaluator,
+    /// Of its topics, in ticks.
+    pub periods: Vec<u64>,
+}
+
+impl TopicFeed {
+    fn is_due(&self, tick: u64) -> bool {
+        self.periods.iter().any(|&period| tick.is_multiple_of(period))
+    }
+}
+
+impl RowSubscriber {
+    fn send(&mut self, tick: u64, row: &[f64], shared: &SharedStatus) {
+        offer(Some(&mut self.writer), Event { tick, kind: EventKind::Row }, row, self.loss, shared);
+        self.thread.unpark();
+    }
+}
+
 #[derive(Debug)]
 pub struct Outlets {
     /// The log, which gets every event.
@@ -35,6 +59,7 @@ pub struct Outlets {
     pub subscribers: Vec<RowSubscriber>,
     /// The ticks between the subscribers' rows.
     pub every: u64,
+    pub topics: Option<TopicFeed>,
     pub viewer: Option<ViewerFeed>,
     pub energy: Option<Energy>,
     pub scratch: Scratch,
@@ -52,6 +77,7 @@ impl Outlets {
             shadow: None,
             subscribers: Vec::new(),
             every: simulation.settings.every.or(contents.every).unwrap_or(1).max(1),
+            topics: None,
             viewer: None,
             energy: None,
             row: Vec::with_capacity(contents.record.len()),
@@ -62,7 +88,9 @@ impl Outlets {
 
     /// Whether anything will read the signals of this tick.
     pub fn reads(&self, tick: u64, simulation: &Simulation) -> bool {
-        tick.is_multiple_of(simulation.every) || self.is_subscribed(tick)
+        tick.is_multiple_of(simulation.every)
+            || self.is_subscribed(tick)
+            || self.topics.as_ref().is_some_and(|topics| topics.is_due(tick))
     }
 
     pub fn is_subscribed(&self, tick: u64) -> bool {
@@ -92,6 +120,9 @@ impl Outlets {
         let is_subscribed = has_row && self.is_subscribed(tick);
         if is_subscribed {
             self.send_to_subscribers(tick, shared);
+        }
+        if let Some(topics) = self.topics.as_mut().filter(|topics| has_row && topics.is_due(tick)) {
+            topics.subscriber.send(tick, topics.formulas.evaluate(&simulation.rows(1), 0), shared);
         }
         if let Some(viewer) = &mut self.viewer {
             viewer.show(simulation, has_row, now, shared);
@@ -155,9 +186,8 @@ impl Outlets {
     }
 
     fn send_to_subscribers(&mut self, tick: u64, shared: &SharedStatus) {
-        for RowSubscriber { writer, loss, thread } in &mut self.subscribers {
-            offer(Some(writer), Event { tick, kind: EventKind::Row }, &self.row, *loss, shared);
-            thread.unpark();
+        for subscriber in &mut self.subscribers {
+            subscriber.send(tick, &self.row, shared);
         }
     }
 
@@ -167,11 +197,15 @@ impl Outlets {
         offer(self.shadow.as_mut(), Event { tick, kind }, values, Loss::Unwritten, shared);
     }
 
+    fn all_subscribers(&self) -> impl Iterator<Item = &RowSubscriber> {
+        self.subscribers.iter().chain(self.topics.iter().map(|topics| &topics.subscriber))
+    }
+
     fn writers(&self) -> impl Iterator<Item = &QueueWriter> {
         self.log
             .iter()
             .chain(&self.shadow)
-            .chain(self.subscribers.iter().map(|subscriber| &subscriber.writer))
+            .chain(self.all_subscribers().map(|subscriber| &subscriber.writer))
     }
 
     /// Whether any queue is over half full. A run with no deadlines waits while one is, and so
@@ -184,7 +218,7 @@ impl Outlets {
         for writer in self.writers() {
             writer.end(event);
         }
-        for subscriber in &self.subscribers {
+        for subscriber in self.all_subscribers() {
             subscriber.thread.unpark();
         }
     }

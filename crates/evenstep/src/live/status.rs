@@ -59,6 +59,8 @@ pub struct SharedStatus {
     pub is_unanswered: Flag,
     /// The latest stamp that lay far in the future when it came, as the bits of a double; or 0.
     pub awaited_stamp: Count,
+    /// Whether tick 0 must still wait for the other ends of ROS 2's topics.
+    pub awaits_peers: Flag,
     pub has_ended: Flag,
     /// Why it ended, if it failed.
     pub failure: Mutex<Option<Explanation>>,
@@ -93,7 +95,11 @@ pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl SharedStatus {
     /// Counts a loss, and returns whether it is the first of its kind.
     pub fn lose(&self, loss: Loss) -> bool {
-        self.losses[loss as usize].add(1) == 0
+        self.lose_many(loss, 1)
+    }
+
+    pub fn lose_many(&self, loss: Loss, count: u64) -> bool {
+        self.losses[loss as usize].add(count) == 0
     }
 
     pub fn losses(&self) -> impl Iterator<Item = (Loss, u64)> {

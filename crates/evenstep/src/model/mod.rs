@@ -39,6 +39,7 @@ use crate::scene::SceneTables;
 use crate::settings::Settings;
 use crate::tables::Tables;
 use crate::timing::Lengths;
+use crate::topics::Publications;
 
 /// A checked model. It never changes, and is cheap to clone and to share between threads.
 #[derive(Clone, Debug)]
@@ -71,6 +72,8 @@ pub(crate) struct Contents {
     pub diagram: Diagram,
     pub exact: Exact,
     pub pictures: Pictures,
+    #[cfg_attr(not(feature = "live"), allow(dead_code))]
+    pub publications: Publications,
     /// The steady state that its runs start from, if any.
     pub trimming: Option<Trimming>,
     scenarios: Vec<String>,

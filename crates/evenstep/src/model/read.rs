@@ -27,6 +27,7 @@ use crate::scene::{Constraints, SceneTables, is_on_request};
 use crate::settings::{Settings, find_method};
 use crate::tables::Tables;
 use crate::timing::{Lengths, read_count, read_time};
+use crate::topics::Publications;
 
 impl Model {
     pub(crate) fn from_source(source: Source) -> Result<Model> {
@@ -85,6 +86,7 @@ impl Model {
             exact,
             plots,
             drawing,
+            publish,
             trim,
             scenarios,
             part_equations,
@@ -183,11 +185,13 @@ impl Model {
             return Err(root.key("drawing").error("a model with particles has no drawing", help));
         }
         let mut pictures = Pictures::default();
-        if !plots.is_empty() || !drawing.is_empty() {
+        let mut publications = Publications::default();
+        if !plots.is_empty() || !drawing.is_empty() || !publish.entries.is_empty() {
             let plant =
                 PlantSignals { names: &signals, system: &system, has_particles: scene.is_some() };
             let reader = KeyReader::new(&parameters.names, &plant, &diagram.held);
             pictures = Pictures::read(&root, &plots, &drawing, &reader)?;
+            publications = Publications::read(&root.key("publish"), &publish, &reader)?;
         }
         let first_held = signals.len();
         signals.extend_from_slice(&diagram.held);
@@ -208,6 +212,7 @@ impl Model {
             diagram,
             exact: Exact::default(),
             pictures: Pictures::default(),
+            publications: Publications::default(),
             trimming: None,
             scenarios: scenarios.entries.into_iter().map(|(name, _)| name).collect(),
             first_held,
@@ -220,7 +225,9 @@ impl Model {
         if let Some(names) = &run.record {
             contents.record = contents.read_record(names)?;
         }
-        pictures.signals = contents.number_signals(pictures.signal_names());
+        pictures.signals =
+            contents.number_signals(pictures.signal_names().chain(publications.signal_names()));
+        contents.publications = publications;
         contents.pictures = pictures;
         if contents.signals.iter().any(|name| is_internal(name)) {
             let shown = contents.signals.iter().filter(|name| !is_internal(name));

@@ -25,7 +25,7 @@ pub struct Evaluator {
 }
 
 impl Evaluator {
-    /// The `formulas` are some of those of the simulation's pictures.
+    /// The `formulas` are some of those of the simulation's pictures, or of its published messages.
     pub fn new(simulation: &Simulation, formulas: &[SignalExpression]) -> Evaluator {
         let model = &simulation.model.contents;
         let source_of = |leaf: Leaf| match leaf {

@@ -23,7 +23,7 @@ use crate::file::pictures::{PlotTable, ShapeTable};
 pub struct Pictures {
     pub plots: Plots,
     pub drawing: Option<Drawing>,
-    /// The numbers of the signals that their formulas read, in order.
+    /// The numbers of the signals that their formulas read, and those of any published messages, in order.
     pub signals: Vec<usize>,
 }
 
@@ -53,7 +53,7 @@ impl Pictures {
 }
 
 /// A formula for each element of a value. They may read only what one row holds.
-fn read_formulas(
+pub fn read_formulas(
     at: &Cursor,
     value: &Scalar,
     reader: &KeyReader,
@@ -68,7 +68,7 @@ fn read_formulas(
     let checked = |formula: SignalExpression| match formula.leaves(0..1).iter().all(is_in_row) {
         true => reader.checked(at, formula),
         false => Err(at.error(
-            "a picture cannot read a signal's earlier values",
+            "a picture or a message cannot read a signal's earlier values",
             "define that under [system], and name it here",
         )),
     };

@@ -46,6 +46,7 @@ mod scenarios;
 mod solves;
 mod sweeps;
 mod tables;
+mod topics;
 mod trims;
 mod vector_blocks;
 

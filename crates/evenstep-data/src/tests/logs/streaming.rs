@@ -53,3 +53,35 @@ fn a_cursor_over_memory_allocates_nothing() {
     assert_eq!(allocation_counter::measure(|| pass_through(&mut cursor)).count_total, 0);
     assert_eq!(cursor.position(), 100);
 }
+
+#[test]
+fn a_long_log_of_late_rows_streams_in_either_order_as_if_it_were_sorted_whole() {
+    // In order of arrival, with stamps that repeat, exact duplicates, and latencies of up to `latest` rows.
+    let late_rows = |latest: u64| {
+        let mut random = evenstep_core::internal::Random::new(1, 0, 0);
+        let row = |row: u64| {
+            let stamp = 100_000 + row - (random.uniform() * latest as f64) as u64;
+            format!("{stamp},{},{}\n", 100_000 + row / 3 * 3, u8::from(random.uniform() < 0.5))
+        };
+        "t,arrival,v\n".to_owned() + &String::from_iter((0..40_000).map(row))
+    };
+    for (latest, is_held) in [(3000, false), (30_000, true)] {
+        let saved = Saved::new(late_rows(latest));
+        let [whole, streamed] = [saved.open(), saved.open_streamed(1000)].map(|file| {
+            let file = file.unwrap();
+            Arc::new(
+                file.scan(crate::Selection {
+                    arrival: vec![1],
+                    values: vec![2],
+                    ..everything(&file)
+                })
+                .unwrap(),
+            )
+        });
+        assert_eq!((whole.is_in_memory(), streamed.is_in_memory()), (true, is_held));
+        assert_eq!((whole.hash, &whole.notes), (streamed.hash, &streamed.notes));
+        for order in [Order::Stamp, Order::Arrival] {
+            assert!(rows(&whole, order).unwrap() == rows(&streamed, order).unwrap());
+        }
+    }
+}

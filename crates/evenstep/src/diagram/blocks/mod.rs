@@ -275,16 +275,16 @@ impl CheckedBlockTable {
     }
 }
 
-/// A block's period, from its `rate` or its `period` key, which are `given` in that order.
-fn read_period(
+/// A block's or a topic's period, from its `rate` or its `period` key, which are `given` in that order.
+pub fn read_period(
     at: &Cursor,
     given: [&Option<Scalar>; 2],
     parameters: &ParameterScope,
 ) -> Result<Option<TimeKey>> {
     match given {
-        [Some(_), Some(_)] => {
-            Err(at.key("period").error("this block has both a rate and a period", "keep one"))
-        }
+        [Some(_), Some(_)] => Err(at
+            .key("period")
+            .error(format!("`{}` has both a rate and a period", at.name()), "keep one")),
         [rate @ Some(Scalar::Text(text)), _] if text.trim().to_lowercase().ends_with("hz") => {
             TimeKey::read(at, "rate", rate, parameters)
         }

@@ -1,27 +1,33 @@
 //! Inputs: signals that come from outside the model, from a log file or from a running program.
 //!
 //! This module checks an `[inputs.NAME]` table, and lays out the input's cells. `logged` opens its
-//! file. When a run starts, `placement` evaluates its keys and puts its log on the run's clock, and
+//! file, as a `table` or as a `topic`. When a run starts, `placement` evaluates its keys and puts its log on the run's clock, and
 //! `coverage` checks that the log fits the run. The runtime then feeds the samples in, tick by
 //! tick.
 
 mod angles;
+mod columns;
 mod coverage;
+mod keep;
 mod logged;
 mod midnight;
 mod placement;
+mod table;
+mod topic;
 
 use std::ops::Range;
 use std::path::Path;
 
 use angles::Angle;
 use evenstep_data::Log;
-use evenstep_diagnostics::Result;
+use evenstep_diagnostics::{Error, Result};
 use evenstep_equations::{ParameterScope, Segment, SignalExpression};
 use evenstep_runtime::Cadence;
 use evenstep_runtime::inputs::InputSpec;
-pub use logged::Logged;
+pub use logged::{Columns, Logged};
 pub use placement::{Origin, PlacedInputs};
+pub use table::TableColumns;
+pub use topic::Subscription;
 
 use super::keys::{constants, per_signal, signals_of};
 use super::plan::{Phase, Planner, Stage};
@@ -39,6 +45,8 @@ pub struct CheckedInputTable {
     pub signals: Range<usize>,
     /// `None` for a live input, which has no file.
     logged: Option<Logged>,
+    /// For a live input, any ROS 2 topic that feeds it.
+    pub subscription: Option<Subscription>,
     /// By signal, its value before the first sample.
     defaults: Vec<Option<SignalExpression>>,
     /// By signal, its value after a timeout.
@@ -98,10 +106,21 @@ impl CheckedInputTable {
         }
 
         // Open any file, and name the signals.
-        let (logged, parts) = match FileKeys::of_input(&table).find(at)? {
-            Some(file) => Logged::read(at, file, &table, parameters)
-                .map(|(logged, parts)| (Some(logged), parts))?,
-            None => (None, live_parts(at, &table)?),
+        let mut logged = None;
+        let mut subscription = None;
+        let parts = match (&table.file, &table.topic) {
+            (Some(name), _) => {
+                let (opened, parts) = Logged::read(at, name, &table, parameters)?;
+                logged = Some(opened);
+                parts
+            }
+            (None, Some(topic)) => {
+                refuse_keys_of_files(at, &table)?;
+                let (checked, parts) = Subscription::read(at, topic, &table)?;
+                subscription = Some(checked);
+                parts
+            }
+            (None, None) => live_parts(at, &table)?,
         };
         let first = held.len();
         held.extend(signals_of(at, &at.key("columns"), &parts, table.columns.is_none())?);
@@ -122,6 +141,7 @@ impl CheckedInputTable {
                 .filter(|delay| !delay.is_zero()),
             linear: Linear::read(at, &table, &parts, logged.as_ref(), parameters)?,
             logged,
+            subscription,
             tracking: None,
             is_filtered: false,
         })
@@ -222,23 +242,41 @@ impl Linear {
     }
 }
 
-/// The names of the signals of an input with no file.
-fn live_parts(at: &Cursor, table: &InputTable) -> Result<Vec<String>> {
+fn needs_file(at: &Cursor, key: &str) -> Error {
+    at.key(key).error(
+        format!("`{key}` needs a file, and this input has none"),
+        r#"add a line such as file = "log.csv""#,
+    )
+}
+
+/// Refuses the keys that no live input has, with a topic or without.
+fn refuse_keys_of_files(at: &Cursor, table: &InputTable) -> Result<()> {
+    FileKeys::of_input(table).find(at)?;
     let of_files = [
-        ("time", table.time.is_some()),
         ("time_unit", table.time_unit.is_some()),
         ("date_order", table.date_order.is_some()),
+        ("keep", table.keep.is_some()),
+        ("instance", table.instance.is_some()),
+    ];
+    of_files.iter().find(|key| key.1).map_or(Ok(()), |(key, _)| Err(needs_file(at, key)))
+}
+
+/// The names of the signals of an input with neither a file nor a topic.
+fn live_parts(at: &Cursor, table: &InputTable) -> Result<Vec<String>> {
+    refuse_keys_of_files(at, table)?;
+    if let Some(key) = table.key_of_topics() {
+        let help = r#"add a line such as topic = "/imu/data""#;
+        return Err(at
+            .key(key)
+            .error(format!("`{key}` needs a topic, and this input has none"), help));
+    }
+    let needs_file = |key: &str| needs_file(at, key);
+    let of_logs = [
+        ("time", table.time.is_some()),
         ("column", table.column.is_some()),
         ("arrival", table.arrival.is_some()),
-        ("keep", table.keep.is_some()),
     ];
-    let needs_file = |key: &str| {
-        at.key(key).error(
-            format!("`{key}` needs a file, and this input has none"),
-            r#"add a line such as file = "log.csv""#,
-        )
-    };
-    if let Some((key, _)) = of_files.iter().find(|key| key.1) {
+    if let Some((key, _)) = of_logs.iter().find(|key| key.1) {
         return Err(needs_file(key));
     }
     let name =

@@ -1,0 +1,58 @@
+//! Sorts rows that are each near their place, in bounded memory. Rows with one time keep their order, so the
+//! result is that of a stable sort of them all.
+
+use super::rows::{RowBuffer, sorted_indices};
+use super::{LogRow, Order};
+
+/// So many rows always stay behind, and a row may come after as many that are later than it.
+const HELD_ROWS: usize = 4096;
+
+pub struct Window {
+    order: Order,
+    /// Those that stayed behind, in order, and then those that have come since.
+    pub waiting: RowBuffer,
+    /// The time of the last row that was released.
+    released: Option<i128>,
+    /// How many rows stayed behind.
+    stayed: usize,
+}
+
+impl Window {
+    pub fn new(order: Order, empty: RowBuffer) -> Window {
+        Window { order, waiting: empty, released: None, stayed: 0 }
+    }
+
+    /// Whether [`Window::release`] would do anything. It waits for twice the rows that stayed, so each is sorted only a few times.
+    pub fn is_due(&self, has_more: bool) -> bool {
+        !has_more || self.waiting.len() >= 2 * self.stayed.max(HELD_ROWS)
+    }
+
+    /// Hands on the earliest rows; or all, unless there are more to come. False if one of them is too late for its place.
+    pub fn release(&mut self, has_more: bool, mut take: impl FnMut(LogRow, usize)) -> bool {
+        if !self.is_due(has_more) {
+            return true;
+        }
+        let waiting = &self.waiting;
+        let times = match (self.order, &waiting.arrivals) {
+            (Order::Arrival, Some(arrivals)) => arrivals,
+            _ => &waiting.stamps,
+        };
+        let sorted = sorted_indices(times);
+        if sorted.first().is_some_and(|&first| Some(times[first]) <= self.released) {
+            return false;
+        }
+        // Rows with one time leave together, so that duplicates meet.
+        let first_held = has_more.then(|| times[sorted[sorted.len() - HELD_ROWS]]);
+        let count =
+            sorted.partition_point(|&index| first_held.is_none_or(|held| times[index] < held));
+        let (leaving, staying) = sorted.split_at(count);
+        leaving.iter().for_each(|&index| take(waiting.row(index), waiting.lines[index]));
+        self.released = leaving.last().map(|&last| times[last]).or(self.released);
+
+        let mut rest = RowBuffer::new(waiting.width(), waiting.arrivals.is_some());
+        staying.iter().for_each(|&index| rest.push(waiting.row(index), waiting.lines[index]));
+        self.stayed = rest.len();
+        self.waiting = rest;
+        true
+    }
+}

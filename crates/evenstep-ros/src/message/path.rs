@@ -1,0 +1,251 @@
+//! Names for the values in a message, such as `pose.position.x` and `ranges[3]`.
+
+use std::fmt;
+
+use evenstep_diagnostics::{Error, Result, listed, nearest, printable};
+
+use super::types::{Element, Field, Length, MessageType, Primitive};
+
+/// A type that uses another many times over could have more fields than memory.
+const MAX_LISTED: usize = 10_000;
+
+/// One value of a type.
+#[derive(Clone, Debug)]
+pub struct FieldPath {
+    pub name: String,
+    pub content: Content,
+    /// From the outside in: the place of each field in its message, and of each element in its array.
+    pub(super) places: Vec<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Content {
+    Number(Primitive),
+    /// A time or a duration, which counts as its seconds.
+    Time,
+    Text,
+    /// A whole array of numbers, times or texts, with its length if that is fixed.
+    Array(Option<usize>),
+}
+
+/// A line in the list of a type's fields.
+#[derive(Clone, Debug)]
+pub struct ListedField {
+    /// With the length of each array on its way, as in `points[].position[3]`.
+    name: String,
+    /// What it is, unless it is a number.
+    remark: Option<&'static str>,
+    /// The names of its numbers. There are none if it is text, or is in an array that is long or has no fixed length.
+    pub numbers: Vec<String>,
+}
+
+impl fmt::Display for ListedField {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.name)?;
+        self.remark.map_or(Ok(()), |remark| write!(formatter, " ({remark})"))
+    }
+}
+
+impl Field {
+    fn content(&self) -> Option<Content> {
+        match &self.element {
+            Element::Number(primitive) => Some(Content::Number(*primitive)),
+            Element::Text | Element::WideText | Element::Character => Some(Content::Text),
+            Element::Message(message) => message.is_time().then_some(Content::Time),
+        }
+    }
+
+    fn is_padding(&self) -> bool {
+        self.name.starts_with("_padding")
+    }
+}
+
+impl MessageType {
+    /// The field of that name, which must be a number or a time.
+    pub fn find_number(&self, name: &str) -> Result<FieldPath> {
+        let path = self.find(name)?;
+        let (what, help) = match path.content {
+            Content::Number(_) | Content::Time => return Ok(path),
+            Content::Text => ("text", "choose a field that is a number".to_owned()),
+            Content::Array(_) => ("an array", format!("choose one element, as in `{name}[0]`")),
+        };
+        Err(Error::input(format!("`{name}` of {} is {what}, not a number", self.name), help))
+    }
+
+    /// Its `header.stamp`, if it has one.
+    pub fn header_stamp(&self) -> Option<FieldPath> {
+        self.find("header.stamp").ok().filter(|path| path.content == Content::Time)
+    }
+
+    pub fn find(&self, name: &str) -> Result<FieldPath> {
+        let mut places = Vec::new();
+        let mut message = self;
+        let mut rest = name;
+        loop {
+            let before = &name[..name.len() - rest.len()];
+            let (place, field) =
+                message.field_starting(rest).ok_or_else(|| self.unknown(name, before, message))?;
+            places.push(place);
+            rest = &rest[field.name.len()..];
+            let so_far = printable(&name[..name.len() - rest.len()]);
+
+            if field.length != Length::Single {
+                let Some((index, after)) = split_index(rest) else {
+                    if rest.is_empty() && field.content().is_some() {
+                        let length = if let Length::Array(count) = field.length {
+                            Some(count)
+                        } else {
+                            None
+                        };
+                        return Ok(FieldPath {
+                            name: name.to_owned(),
+                            content: Content::Array(length),
+                            places,
+                        });
+                    }
+                    let help = format!("choose one element, as in `{so_far}[0]`");
+                    return Err(Error::input(
+                        format!("`{so_far}` of {} is an array", self.name),
+                        help,
+                    ));
+                };
+                if let Length::Array(count) | Length::Sequence(Some(count)) = field.length
+                    && index >= count
+                {
+                    let message = format!("`{so_far}` of {} has no element {index}", self.name);
+                    return Err(Error::input(
+                        message,
+                        format!("it has room for {count}, numbered from 0"),
+                    ));
+                }
+                places.push(index);
+                rest = after;
+            }
+
+            match (&field.element, rest.strip_prefix('.'), field.content()) {
+                (_, _, Some(content)) if rest.is_empty() => {
+                    return Ok(FieldPath { name: name.to_owned(), content, places });
+                }
+                (Element::Message(inner), Some(after), _) => {
+                    message = inner;
+                    rest = after;
+                }
+                (Element::Message(inner), None, _) if rest.is_empty() => {
+                    let parts = inner.fields.iter().map(|part| format!("`{name}.{}`", part.name));
+                    let message = format!("`{name}` of {} is a message, not a number", self.name);
+                    return Err(Error::input(message, format!("its fields are {}", listed(parts))));
+                }
+                _ => return Err(self.unknown(name, before, message)),
+            }
+        }
+    }
+
+    /// The longest that starts a path. A name in JSON may itself have dots and brackets.
+    fn field_starting(&self, path: &str) -> Option<(usize, &Field)> {
+        let starts = |(_, field): &(usize, &Field)| {
+            path.strip_prefix(&field.name)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+        };
+        self.fields.iter().enumerate().filter(starts).max_by_key(|(_, field)| field.name.len())
+    }
+
+    /// The error for a `name` that is right as far as `before`, which leads to the message `inner`.
+    fn unknown(&self, name: &str, before: &str, inner: &MessageType) -> Error {
+        // The next word is the wrong one, so the rest of the name is kept in what is suggested.
+        let rest = &name[before.len()..];
+        let (word, after) = rest.split_at(rest.find(['.', '[']).unwrap_or(rest.len()));
+        let words = Vec::from_iter(
+            inner.fields.iter().filter(|it| !it.is_padding()).map(|it| it.name.as_str()),
+        );
+        let known = Vec::from_iter(words.iter().map(|word| format!("{before}{word}")));
+        let error = Error::unknown("field", name, known.iter().map(String::as_str));
+        let error = match nearest(word, words) {
+            Some(near) if near != word => {
+                error.with_help(&format!("did you mean `{before}{near}{after}`?"))
+            }
+            _ => error,
+        };
+        error.within(&self.name)
+    }
+
+    /// Its innermost fields. An array counts as numbers only if it has at most `longest` elements.
+    pub fn list(&self, longest: usize) -> Vec<ListedField> {
+        let mut listed = Vec::new();
+        self.list_under("", &[String::new()], longest, &mut listed);
+        listed
+    }
+
+    /// `pattern` is the path to this message with no indices, and `paths` are those with each.
+    fn list_under(
+        &self,
+        pattern: &str,
+        paths: &[String],
+        longest: usize,
+        listed: &mut Vec<ListedField>,
+    ) {
+        for field in self.fields.iter().filter(|field| !field.is_padding()) {
+            if listed.len() >= MAX_LISTED {
+                return;
+            }
+            let name = format!("{pattern}{}", field.name);
+            let own = paths.iter().map(|path| format!("{path}{}", field.name));
+            let (brackets, own) = match field.length {
+                Length::Single => (String::new(), Vec::from_iter(own)),
+                Length::Array(count) if count.saturating_mul(paths.len()) <= longest => {
+                    let indexed =
+                        |path: String| (0..count).map(move |index| format!("{path}[{index}]"));
+                    (format!("[{count}]"), own.flat_map(indexed).collect())
+                }
+                Length::Array(count) => (format!("[{count}]"), Vec::new()),
+                Length::Sequence(_) => ("[]".to_owned(), Vec::new()),
+            };
+            let name = name + &brackets;
+            let (remark, numbers) = match (field.content(), &field.element) {
+                (None, Element::Message(inner)) if !inner.fields.is_empty() => {
+                    let paths = Vec::from_iter(own.into_iter().map(|path| path + "."));
+                    inner.list_under(&(name + "."), &paths, longest, listed);
+                    continue;
+                }
+                (None, _) => (Some("empty"), Vec::new()),
+                (Some(Content::Number(_)), _) => (None, own),
+                (Some(Content::Time), _) => (Some("time"), own),
+                (Some(_), _) => (Some("text"), Vec::new()),
+            };
+            listed.push(ListedField { name, remark, numbers });
+        }
+    }
+}
+
+/// Takes `[3]` off the start.
+fn split_index(text: &str) -> Option<(usize, &str)> {
+    let (digits, rest) = text.strip_prefix('[')?.split_once(']')?;
+    Some((digits.trim().parse().ok()?, rest))
+}
+
+/// Some values of a message, as a tree of the places on their paths. Each value has a numbered slot.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Chosen {
+    pub slot: Option<usize>,
+    /// By place, in order.
+    pub parts: Vec<(usize, Chosen)>,
+}
+
+impl Chosen {
+    /// Returns the value's slot, which is `free` unless it has one already.
+    pub fn add(&mut self, places: &[usize], free: usize) -> usize {
+        let Some((&place, inner)) = places.split_first() else {
+            return *self.slot.get_or_insert(free);
+        };
+        let at = self.parts.partition_point(|(other, _)| *other < place);
+        if self.parts.get(at).is_none_or(|(other, _)| *other != place) {
+            self.parts.insert(at, (place, Chosen::default()));
+        }
+        self.parts[at].1.add(inner, free)
+    }
+
+    pub fn part(&self, place: usize) -> &Chosen {
+        static NOTHING: Chosen = Chosen { slot: None, parts: Vec::new() };
+        let found = self.parts.binary_search_by_key(&place, |(other, _)| *other);
+        found.map_or(&NOTHING, |at| &self.parts[at].1)
+    }
+}
