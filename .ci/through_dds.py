@@ -141,7 +141,7 @@ def both_reliabilities_match_and_stamps_are_model_time():
 
     # Another domain hears nothing, and another type is named.
     summary, notes = finished(live("echo.toml", "--ros-wait", "1s", ROS_DOMAIN_ID="8"))
-    assert "no subscriber of /joints, publisher of /reliable" in notes, notes
+    assert "no subscriber of /joints, no publisher of /reliable" in notes, notes
     Path("echo.toml").write_text(ECHO.replace("msg/Float64", "msg/Int64"))
     run = live("echo.toml")
     while run.poll() is None:

@@ -233,6 +233,31 @@ def stamps_are_exact_and_arrivals_are_real():
     assert "starts again at message 51" in points(again, "", "dt = '1 ms', steps = 2")[1]
 
 
+def replayed_without(folder):
+    """Logs a live run of the last model, removes its bag, and gives the columns of the replay."""
+    live = [EVENSTEP, "live", "m.toml", "--speed", "max", "--log", "live.mcap"]
+    subprocess.run(live, capture_output=True, check=True)
+    shutil.rmtree(folder)
+    return run("", "", "replay", "live.mcap")[0]
+
+
+def joints_are_picked_by_name():
+    dice = random.Random(0)
+    kind = "sensor_msgs/msg/JointState"
+    records = []
+    for number in range(20):
+        names = dice.sample(["hip", "knee", "ankle"], 3)
+        position = np.array([number * len(name) for name in names], dtype=float)
+        header = COMMON.deserialize_cdr(point(EPOCH + number * MILLI, 0), POINT).header
+        joints = COMMON.types[kind](header, names, position, position[:0], position[:0])
+        records.append((EPOCH, COMMON.serialize_cdr(joints, kind)))
+    write_bag("bag", COMMON, kind, records, StoragePlugin.MCAP)
+    keys = "file = 'bag'\ntopic = 'a'\n" + columns_key(
+        ["position[name=knee]", "position[name=hip]"]
+    )
+    assert run(keys, "dt = '1 ms', steps = 19")[0] == [[*range(0, 80, 4)], [*range(0, 60, 3)]]
+
+
 def split_cut_and_bare_bags_are_read():
     keys = "topic = '/a'\ncolumn = 'point.x'\n"
     records = [(EPOCH + it * MILLI, point(EPOCH + it * MILLI, it)) for it in range(3000)]
@@ -249,10 +274,7 @@ def split_cut_and_bare_bags_are_read():
         assert found == [list(range(3000))] and "note" not in said, said
 
         # A live run's log holds the whole folder.
-        live = [EVENSTEP, "live", "m.toml", "--speed", "max", "--log", "live.mcap"]
-        subprocess.run(live, capture_output=True, check=True)
-        shutil.rmtree("split")
-        assert run("", "", "replay", "live.mcap")[0] == found
+        assert replayed_without("split") == found
 
         file = write_bag("bag", COMMON, POINT, records, plugin)
         whole = file.read_bytes()
@@ -271,6 +293,7 @@ def split_cut_and_bare_bags_are_read():
         database.execute(insert, (records[5][0], bytes(records[5][1])))
         shutil.copytree("bag", "killed")
     assert run(f"file = 'killed'\n{keys}", "dt = '1 ms', steps = 5")[0] == [list(range(6))]
+    assert replayed_without("killed") == [list(range(6))]
 
     file = write_bag("bag", COMMON, POINT, records[:5], StoragePlugin.MCAP, CompressionMode.FILE)
     assert "zstd -d" in run(f"file = 'bag'\n{keys}", settings)[1]
@@ -341,6 +364,7 @@ def main():
     for seed in range(SEEDS):
         a_random_type_reads_back(seed)
     stamps_are_exact_and_arrivals_are_real()
+    joints_are_picked_by_name()
     split_cut_and_bare_bags_are_read()
     print("rosbags agrees")
     if PUBLISHED.is_dir():

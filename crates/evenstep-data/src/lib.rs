@@ -42,7 +42,8 @@ pub use elements::atomic_mass;
 pub use file::{DataFile, ReadSeek, Sheet, absolute};
 pub use log::{
     ATTOS, Channel, Column, DAY, DateOrder, Gap, Keep, Log, LogCursor, LogFile, LogRow, Order,
-    SPREADSHEET_DATES, Selection, Stamp, StampKind, TimeColumn, in_seconds, parse_stamp, time_unit,
+    SPREADSHEET_DATES, Selection, Stamp, StampKind, TimeColumn, in_seconds, parse_stamp,
+    real_in_attos, time_unit,
 };
 pub use members::{MemberTable, read_members};
 pub use numbers::{Numbers, read_numbers};

@@ -19,7 +19,7 @@ use rustdds::bytes::Bytes;
 use rustdds::no_key::{
     DataWriter, Decode, DeserializerAdapter, SerializerAdapter, SimpleDataReader,
 };
-use rustdds::policy::{History, Reliability};
+use rustdds::policy::{History, Reliability, ResourceLimits};
 use rustdds::{
     DomainParticipant, DomainParticipantBuilder, Duration, GUID, QosPolicies, QosPolicyBuilder,
     RepresentationIdentifier, TopicKind,
@@ -27,8 +27,13 @@ use rustdds::{
 
 /// The highest domain whose ports fit in 16 bits.
 const MAX_DOMAIN: u16 = 232;
-/// How many messages of a topic DDS keeps, for a reader or a thread that is late.
+/// How many messages of a topic wait for our thread, if that is late.
 const DEPTH: i32 = 256;
+/// A writer keeps each message until every reliable reader has acknowledged it, and refuses new ones when they
+/// fill this. That must outlast the lease of a reader that was killed, which is 10 or 20 s.
+const UNACKNOWLEDGED_BYTES: usize = 64 << 20;
+/// Roughly what RustDDS adds to each.
+const OVERHEAD_BYTES: usize = 256;
 
 /// Where a participant announces itself, and looks for others.
 ///
@@ -149,10 +154,14 @@ impl Participant {
         Ok((topic.map_err(failed)?, policies))
     }
 
-    /// The `topic` starts with a slash.
-    pub fn publish(&self, topic: &str, type_name: &str) -> Result<Publisher> {
+    /// The `topic` starts with a slash, and each of its messages has so many `bytes`.
+    pub fn publish(&self, topic: &str, type_name: &str, bytes: usize) -> Result<Publisher> {
         let reliable = Reliability::Reliable { max_blocking_time: Duration::ZERO };
         let (topic, policies) = self.topic(topic, type_name, reliable)?;
+        let max_samples = (UNACKNOWLEDGED_BYTES / (bytes + OVERHEAD_BYTES)) as i32;
+        let limits =
+            ResourceLimits { max_samples, max_instances: 1, max_samples_per_instance: max_samples };
+        let policies = policies.modify_by(&QosPolicyBuilder::new().resource_limits(limits).build());
         let publisher = self.0.create_publisher(&policies).map_err(failed)?;
         publisher.create_datawriter_no_key(&topic, Some(policies)).map(Publisher).map_err(failed)
     }
@@ -206,13 +215,13 @@ pub struct Subscription {
 }
 
 struct Writer {
-    /// RustDDS matches by the topic's name alone.
-    has_our_type: bool,
+    /// RustDDS matches by the topic's name alone. It is `None` until discovery has the answer.
+    has_our_type: Option<bool>,
     last_number: i64,
 }
 
 pub struct Received {
-    /// With its header. `None` if its publisher has another type.
+    /// With its header. `None` if its publisher has another type, or does not use plain CDR.
     pub bytes: Option<Vec<u8>>,
     /// How many of that publisher's messages were lost before it.
     pub missed: u64,
@@ -227,18 +236,25 @@ impl Subscription {
     /// The next message, if one has come.
     pub fn take(&mut self) -> Option<Received> {
         self.reader.drain_read_notifications();
-        let change = self.reader.try_take_one_with(Unchanged).ok()??;
+        let Ok(change) = self.reader.try_take_one_with(Unchanged).transpose()? else {
+            return Some(Received { bytes: None, missed: 0 });
+        };
         let number = i64::from(change.sequence_number);
-        let writer = self.writers.entry(change.writer_guid).or_insert_with(|| {
+        let writer = self
+            .writers
+            .entry(change.writer_guid)
+            .or_insert(Writer { has_our_type: None, last_number: number });
+        writer.has_our_type = writer.has_our_type.or_else(|| {
             let mut known = self.participant.discovered_writers().into_iter();
-            let own = known.find(|it| it.writer_proxy.remote_writer_guid == change.writer_guid);
-            let has_our_type =
-                own.is_some_and(|it| it.publication_topic_data.type_name == self.type_name);
-            Writer { has_our_type, last_number: number }
+            let own = known.find(|it| it.writer_proxy.remote_writer_guid == change.writer_guid)?;
+            Some(own.publication_topic_data.type_name == self.type_name)
         });
         let missed = u64::try_from(number.saturating_sub(writer.last_number) - 1).unwrap_or(0);
         writer.last_number = writer.last_number.max(number);
-        Some(Received { bytes: writer.has_our_type.then_some(change.sample), missed })
+        Some(Received {
+            bytes: (writer.has_our_type == Some(true)).then_some(change.sample),
+            missed,
+        })
     }
 }
 

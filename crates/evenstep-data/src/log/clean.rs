@@ -16,8 +16,8 @@ use super::cursor::{RowOpener, RowStore};
 use super::duplicates::Deduplicator;
 use super::rows::{RowBuffer, sorted_indices};
 use super::summary::Summary;
-use super::window::Window;
-use super::{Log, LogRow, Order, StampKind, restart};
+use super::window::{HELD_ROWS, Sorter};
+use super::{Log, LogRow, StampKind, restart};
 
 /// A log's rows in the file's order.
 pub trait RowStream: Send {
@@ -100,15 +100,16 @@ impl CleanRows {
 
     fn read_in_order(&mut self, stream: &mut dyn RowStream, most_bytes: usize) -> Result<bool> {
         let mut rows = empty_rows(stream);
-        let mut latest = [i128::MIN; 2];
+        let mut last_stamp = i128::MIN;
         let mut is_in_order = true;
         let mut has_more = true;
         let mut holds_all = true;
         while has_more && is_in_order {
             let summed = rows.len();
             has_more = stream.visit_chunk(&mut |row, line| {
-                is_in_order &= row.stamp >= latest[0] && row.arrival >= latest[1];
-                latest = [row.stamp, row.arrival];
+                is_in_order &= row.stamp >= last_stamp && row.arrival >= self.last_arrival;
+                last_stamp = row.stamp;
+                self.last_arrival = row.arrival;
                 self.deduplicator.push(row, line, &mut rows);
             })?;
             self.summary.add(&rows, summed);
@@ -146,23 +147,28 @@ impl CleanRows {
     }
 
     fn sort_through_window(&mut self, stream: &mut dyn RowStream) -> Result<bool> {
-        let mut by_stamp = Window::new(Order::Stamp, empty_rows(stream));
-        let mut by_arrival = Window::new(Order::Arrival, empty_rows(stream));
+        let mut sorter = Sorter::new(|| empty_rows(stream));
         let mut rows = empty_rows(stream);
+        // The latest rows in the file's order, in which a clock that starts again shows.
+        let mut recent = empty_rows(stream);
         let mut has_more = true;
         while has_more {
-            has_more = self.read_unsorted(stream, &mut by_stamp.waiting)?;
-            if by_stamp.is_due(has_more) {
-                refuse_restart(stream, &by_stamp.waiting)?;
+            let earlier = recent.len();
+            has_more = self.read_unsorted(stream, &mut recent)?;
+            recent.iter().skip(earlier).for_each(|(row, line)| sorter.push(row, line));
+            if recent.len() >= 4 * HELD_ROWS || !has_more {
+                refuse_restart(stream, &recent)?;
+                let all = std::mem::replace(&mut recent, empty_rows(stream));
+                all.iter()
+                    .skip(all.len().saturating_sub(HELD_ROWS))
+                    .for_each(|(row, line)| recent.push(row, line));
             }
             rows.clear();
-            let fits = by_stamp
-                .release(has_more, |row, line| self.deduplicator.push(row, line, &mut rows));
-            rows.iter().for_each(|(row, line)| by_arrival.waiting.push(row, line));
-            if !fits || !by_arrival.release(has_more, |_, _| {}) {
+            let fits = sorter.release(has_more, &mut self.deduplicator, &mut rows);
+            self.summary.add(&rows, 0);
+            if !fits || !sorter.reorder(has_more, &mut rows) {
                 return Ok(false);
             }
-            self.summary.add(&rows, 0);
         }
         self.needs_window = true;
         Ok(true)

@@ -8,7 +8,7 @@ use evenstep_diagnostics::Result;
 use super::clean::{RowStream, empty_rows};
 use super::duplicates::Deduplicator;
 use super::rows::RowBuffer;
-use super::window::Window;
+use super::window::Sorter;
 use super::{Log, LogRow, Order};
 
 /// Where a log's rows are kept.
@@ -17,7 +17,7 @@ pub enum RowStore {
     /// In stamp order, with their indices in arrival order if that may differ.
     Memory { rows: RowBuffer, by_arrival: Option<Vec<usize>> },
     /// Still in the file, which is too large to hold. There they are sorted by both stamp and arrival, or
-    /// else near enough to that for a [`Window`].
+    /// else near enough to that for a [`Sorter`].
     File { reopen: RowOpener, needs_window: bool },
 }
 
@@ -109,9 +109,8 @@ impl LogCursor {
 struct FileRows {
     /// Never locked. The mutex lets a simulation that holds this be shared between threads.
     stream: Mutex<Box<dyn RowStream>>,
-    /// For a log that needs them: the window before the deduplicator, and any after it.
-    by_stamp: Option<Window>,
-    by_arrival: Option<Window>,
+    /// `None` if the rows come in order.
+    sorting: Option<(Sorter, Order)>,
     deduplicator: Deduplicator,
     rows: RowBuffer,
     index: usize,
@@ -121,10 +120,8 @@ struct FileRows {
 impl FileRows {
     /// `sorted_by` is `None` if the rows come in order.
     fn new(stream: Box<dyn RowStream>, sorted_by: Option<Order>) -> Result<FileRows> {
-        let window = |order| Window::new(order, empty_rows(&*stream));
         let mut file_rows = FileRows {
-            by_stamp: sorted_by.map(|_| window(Order::Stamp)),
-            by_arrival: matches!(sorted_by, Some(Order::Arrival)).then(|| window(Order::Arrival)),
+            sorting: sorted_by.map(|order| (Sorter::new(|| empty_rows(&*stream)), order)),
             deduplicator: Deduplicator::default(),
             rows: empty_rows(&*stream),
             stream: Mutex::new(stream),
@@ -152,14 +149,13 @@ impl FileRows {
     fn read_chunk(&mut self) -> Result<bool> {
         let FileRows { deduplicator, rows, .. } = self;
         let stream = self.stream.get_mut().unwrap_or_else(PoisonError::into_inner);
-        let mut keep = |row: LogRow, line| deduplicator.push(row, line, rows);
-        let Some(by_stamp) = &mut self.by_stamp else { return stream.visit_chunk(&mut keep) };
-        let has_more = stream.visit_chunk(&mut |row, line| by_stamp.waiting.push(row, line))?;
-        by_stamp.release(has_more, keep);
-        if let Some(by_arrival) = &mut self.by_arrival {
-            rows.iter().for_each(|(row, line)| by_arrival.waiting.push(row, line));
-            rows.clear();
-            by_arrival.release(has_more, |row, line| rows.push(row, line));
+        let Some((sorter, order)) = &mut self.sorting else {
+            return stream.visit_chunk(&mut |row, line| deduplicator.push(row, line, rows));
+        };
+        let has_more = stream.visit_chunk(&mut |row, line| sorter.push(row, line))?;
+        sorter.release(has_more, deduplicator, rows);
+        if let Order::Arrival = order {
+            sorter.reorder(has_more, rows);
         }
         Ok(has_more)
     }

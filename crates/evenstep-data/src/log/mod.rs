@@ -63,6 +63,12 @@ pub fn in_seconds(attos: i128) -> f64 {
     str::from_utf8(&buffer[..length]).ok().and_then(|text| text.parse().ok()).unwrap_or(f64::NAN)
 }
 
+/// Converts a count of some `unit` to attoseconds. It goes through the shortest digits, so 0.3 is three tenths.
+/// `None` if it is not finite, or is too large.
+pub fn real_in_attos(count: f64, unit: i128) -> Option<i128> {
+    decimal::TimeScale::new(unit).read(&format!("{count:e}"))?.ok()
+}
+
 /// A column, as a model names it.
 #[derive(Clone, Debug)]
 pub enum Column {

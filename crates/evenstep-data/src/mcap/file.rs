@@ -89,7 +89,7 @@ impl McapFile {
         Ok((opcode != 0).then_some((opcode, u64::from_le_bytes(length))))
     }
 
-    /// Says whether there is one.
+    /// Says whether the file has a summary.
     pub fn go_to_summary(&mut self) -> io::Result<bool> {
         let footer =
             self.length.checked_sub(MAGIC_BYTES + FOOTER_BYTES).filter(|_| self.is_finished);
@@ -121,6 +121,8 @@ impl McapFile {
 
     /// It can read no more after this.
     pub fn only_zeros_follow(&mut self) -> bool {
-        (&mut self.bytes).bytes().all(|byte| byte.is_ok_and(|byte| byte == 0))
+        // A recorder may have added more since it was opened.
+        let left = self.left();
+        (&mut self.bytes).take(left).bytes().all(|byte| byte.is_ok_and(|byte| byte == 0))
     }
 }

@@ -14,6 +14,7 @@ mod recording;
 mod tests;
 mod write;
 
+pub use chunk::MAX_CHUNK_BYTES;
 use evenstep_diagnostics::Error;
 pub use read::{Annex, ChannelInfo, McapReader, Message, Schema};
 pub use recording::RecordingFile;
@@ -21,5 +22,8 @@ pub use write::{Channel, McapWriter};
 
 /// The error for a log whose contents are wrong, as opposed to one that only ends early.
 pub fn damaged(what: &str) -> Error {
-    Error::input(format!("the log is damaged: {what}"), "use another copy")
+    Error::input(
+        format!("the log is damaged: {what}"),
+        "use another copy, or save what is left with `mcap recover`",
+    )
 }

@@ -55,7 +55,7 @@ pub struct Message<'a> {
     pub sequence: u32,
     /// Usually in nanoseconds, from a moment that the writer chose.
     pub log_time: u64,
-    /// Likewise.
+    /// In the unit of `log_time`.
     pub publish_time: u64,
     /// In the encoding of its channel.
     pub data: &'a [u8],

@@ -1,21 +1,22 @@
 //! Finds the files of a bag's folder, such as `run_0.mcap` and `run_1.mcap`.
 
+use std::iter;
 use std::path::Path;
 
 use evenstep_data::DataFile;
 use evenstep_diagnostics::{Error, Result, printable};
-use yaml_rust2::YamlLoader;
+use yaml_rust2::parser::{Event, Parser};
 
 pub const METADATA: &str = "metadata.yaml";
 
-/// In order of time. `names` are those of all the files in the `folder`, and `file` gives one of them.
+/// The names of the bag's files, in order of time. `names` are those of all the files in the `folder`, and `file` gives one of them.
 ///
 /// The bag's metadata lists them. A recorder that was killed has written none, and then each file counts.
 pub fn files_of_bag(
     folder: &str,
     names: &[String],
     file: impl Fn(&str) -> DataFile,
-) -> Result<Vec<DataFile>> {
+) -> Result<Vec<String>> {
     let has_metadata = names.iter().any(|name| name == METADATA);
     let metadata = has_metadata.then(|| file(METADATA).text()).transpose()?;
     let mut parts = metadata.as_deref().map(listed_files).unwrap_or_default();
@@ -48,16 +49,23 @@ pub fn files_of_bag(
             format!("{folder} is a folder, and no ROS 2 bag"),
             "give the path of a saved file",
         )),
-        false => Ok(parts.iter().map(|part| file(part)).collect()),
+        false => Ok(parts),
     }
 }
 
-/// Older bags put their folder's name before each.
+/// Older bags put their folder's name before each. It reads events, since a whole document can be made to
+/// expand without end.
 fn listed_files(metadata: &str) -> Vec<String> {
-    let documents = YamlLoader::load_from_str(metadata).unwrap_or_default();
-    let lists = documents
-        .iter()
-        .filter_map(|it| it["rosbag2_bagfile_information"]["relative_file_paths"].as_vec());
-    let names = lists.flatten().filter_map(|path| Path::new(path.as_str()?).file_name()?.to_str());
-    names.map(str::to_owned).collect()
+    let mut parser = Parser::new_from_str(metadata);
+    let events = iter::from_fn(|| {
+        parser.next_token().ok().map(|(event, _)| event).filter(|it| *it != Event::StreamEnd)
+    });
+    let from_key = events.skip_while(
+        |event| !matches!(event, Event::Scalar(key, ..) if key == "relative_file_paths"),
+    );
+    // The key and the start of its list come first.
+    let paths = from_key
+        .skip(2)
+        .map_while(|event| if let Event::Scalar(path, ..) = event { Some(path) } else { None });
+    paths.filter_map(|path| Some(Path::new(&path).file_name()?.to_str()?.to_owned())).collect()
 }

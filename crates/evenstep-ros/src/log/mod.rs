@@ -1,23 +1,28 @@
 //! Files of messages: ROS 2 bags in MCAP or SQLite, and PX4's ULog.
 //!
-//! A [`RobotLog`] lists its topics. `mcap`, `sqlite` and `ulog` each read one format as a stream of
-//! messages, and `folder` finds the files of a bag that is split. `samples` turns one topic's stream into
-//! the rows of a log, which `evenstep-data` then treats as a table's. `survey` is for `inspect`.
+//! A [`RobotLog`] lists its topics. `mcap`, `sqlite` and `ulog` each read one format as a `stream` of
+//! messages, and `folder` finds the files of a bag that is split. `samples` turns one topic, with a `clock`, into
+//! the `rows` of a log, which `evenstep-data` then treats as a table's. `survey` is for `inspect`.
 
+mod clock;
 mod folder;
 mod mcap;
+mod rows;
 mod samples;
 mod sqlite;
+mod stream;
 mod survey;
 mod ulog;
 
 use std::io::Read;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+pub use clock::{Clock, EARLIEST_DATE};
 use evenstep_data::DataFile;
 use evenstep_diagnostics::{Error, Result, counted, listed, printable};
 pub use folder::{METADATA, files_of_bag};
-pub use samples::{Clock, EARLIEST_DATE, RowFilter, TopicLog, TopicSelection};
+pub use samples::{RowFilter, TopicLog, TopicSelection};
+use stream::{CUT_SHORT, Message, MessageStream, Messages, Visit};
 pub use survey::TopicSurvey;
 
 use crate::message::{Definitions, MessageType, MsgFile, Serialisation, type_of_schema};
@@ -110,27 +115,6 @@ impl Topic {
     }
 }
 
-struct Message<'a> {
-    /// Its place among the topics that were asked for.
-    topic: usize,
-    /// In nanoseconds. PX4's messages hold their own times, and have 0 here.
-    log_time: i128,
-    publish_time: i128,
-    bytes: &'a [u8],
-}
-
-type Visit<'a> = &'a mut dyn FnMut(Message) -> Result<()>;
-
-/// The messages of some topics of one file, in the file's order.
-trait MessageStream: Send {
-    /// Visits at most `count` more, and returns how many. That is fewer only at the end.
-    fn visit(&mut self, count: usize, visit: Visit) -> Result<usize>;
-    /// At the end, what was wrong with the file, as words that follow its name.
-    fn flaw(&self) -> Option<String>;
-}
-
-const CUT_SHORT: &str = "was cut short, and is read up to the cut";
-
 /// A file of messages, or a bag's folder of them. It holds no open file.
 #[derive(Debug)]
 pub struct RobotLog {
@@ -140,22 +124,47 @@ pub struct RobotLog {
     /// In order of their names.
     pub topics: Vec<Topic>,
     /// In order of time.
-    files: Vec<DataFile>,
+    parts: Vec<Part>,
+}
+
+/// One file of a log.
+#[derive(Debug)]
+pub struct Part {
+    file: DataFile,
+    /// SQLite's, in which a recorder that was killed leaves its last messages.
+    write_ahead_log: Option<DataFile>,
+    /// A copy of both for SQLite to open, where it needs one.
+    copy: OnceLock<Result<tempfile::TempDir>>,
+}
+
+impl Part {
+    /// `beside` gives the file whose name is this one's with a suffix, if there is one.
+    pub fn new(file: DataFile, beside: impl FnOnce(&str) -> Option<DataFile>) -> Part {
+        let write_ahead_log =
+            (Format::of(&file) == Some(Format::Sqlite)).then(|| beside("-wal")).flatten();
+        Part { file, write_ahead_log, copy: OnceLock::new() }
+    }
 }
 
 impl RobotLog {
-    /// There is at least one of the `files`.
-    pub fn open(name: String, files: Vec<DataFile>) -> Result<RobotLog> {
+    /// There is at least one of the `parts`.
+    pub fn open(name: String, parts: Vec<Part>) -> Result<RobotLog> {
         let mut topics = Vec::<Topic>::new();
-        let format = Format::of(&files[0]);
-        for file in &files {
+        let format = Format::of(&parts[0].file);
+        for part @ Part { file, .. } in &parts {
             file.open()?;
             let own = match format.filter(|_| Format::of(file) == format) {
                 Some(Format::Mcap) => mcap::topics(file),
-                Some(Format::Sqlite) => sqlite::topics(file),
+                Some(Format::Sqlite) => sqlite::topics(part),
                 Some(Format::ULog) => ulog::topics(file),
                 // A recorder that is killed may leave its last file empty.
-                None if file.open()?.1 == 0 && files.len() > 1 && format.is_some() => continue,
+                None if file.open()?.1 == 0 && format.is_some() => continue,
+                None if Format::of(file).is_some() => {
+                    return Err(Error::input(
+                        format!("{name} has files of several formats"),
+                        "name the one to read",
+                    ));
+                }
                 None => Err(Error::input(
                     "it is no ROS 2 bag or PX4 log",
                     "check that this is the right file",
@@ -167,7 +176,7 @@ impl RobotLog {
         let key = |topic: &Topic| (topic.name.clone(), topic.instance, topic.type_name.clone());
         topics.sort_by_cached_key(key);
         topics.dedup_by_key(|topic| key(topic));
-        Ok(RobotLog { name, format: format.expect("the first file has one"), topics, files })
+        Ok(RobotLog { name, format: format.expect("the first file has one"), topics, parts })
     }
 
     /// Its format, in words for the user.
@@ -177,13 +186,13 @@ impl RobotLog {
             Format::Sqlite => "a ROS 2 bag in SQLite",
             Format::ULog => "a PX4 log",
         };
-        match self.files.len() {
+        match self.parts.len() {
             1 => format.to_owned(),
             count => format!("{format}, in {}", counted(count, "file")),
         }
     }
 
-    /// With no name, it is the only one, or the signals of Evenstep's own log.
+    /// With no name, it is the only one.
     pub fn find_topic(&self, name: Option<&str>, instance: u8) -> Result<&Topic> {
         let mut names = Vec::from_iter(self.topics.iter().map(|topic| topic.name.as_str()));
         names.dedup();
@@ -195,7 +204,6 @@ impl RobotLog {
                 ));
             }
             (Some(name), _) | (None, &[name]) => name,
-            (None, _) if names.contains(&"/signals") && names.contains(&"/hashes") => "/signals",
             (None, _) => {
                 let help = format!(
                     r#"add a line such as topic = "{}"; `evenstep inspect` lists them"#,
@@ -211,15 +219,23 @@ impl RobotLog {
         let is_same = |own: &&&str| own.trim_start_matches('/') == name.trim_start_matches('/');
         let own = names.iter().find(|own| **own == name).or_else(|| names.iter().find(is_same));
         let name = own.ok_or_else(|| {
-            Error::unknown("topic", name, names.iter().copied()).within(&self.name)
+            // PX4's topics have a longer name in ROS 2.
+            let last_word = |name: &str| name.rsplit('/').next().map(str::to_owned);
+            let error = Error::unknown("topic", name, names.iter().copied()).within(&self.name);
+            match names.iter().find(|own| last_word(own) == last_word(name)) {
+                Some(near) => error.with_help(&format!("did you mean `{}`?", printable(near))),
+                None => error,
+            }
         })?;
 
         let namesakes = self.topics.iter().filter(|topic| topic.name == *name);
         match Vec::from_iter(namesakes.clone().filter(|topic| topic.instance == instance))[..] {
             [topic] => Ok(topic),
             [] => {
-                let help =
-                    format!("it has {}", listed(namesakes.map(|topic| topic.instance.to_string())));
+                let help = format!(
+                    "its instances are numbered {}",
+                    listed(namesakes.map(|topic| topic.instance.to_string()))
+                );
                 Err(Error::input(
                     format!("`{name}` of {} has no instance {instance}", self.name),
                     help,
@@ -234,99 +250,5 @@ impl RobotLog {
                 ))
             }
         }
-    }
-}
-
-/// The messages of some topics, through one file after another.
-struct Messages {
-    log: Arc<RobotLog>,
-    topics: Vec<Topic>,
-    files_read: usize,
-    stream: Option<Box<dyn MessageStream>>,
-    /// On the files that have been read.
-    notes: Vec<String>,
-}
-
-impl Messages {
-    fn new(log: &Arc<RobotLog>, topics: Vec<Topic>) -> Messages {
-        Messages { log: Arc::clone(log), topics, files_read: 0, stream: None, notes: Vec::new() }
-    }
-
-    /// As [`MessageStream::visit`].
-    fn visit(&mut self, count: usize, visit: Visit) -> Result<usize> {
-        let mut visited = 0;
-        while let Some(file) = self.log.files.get(self.files_read).filter(|_| visited < count) {
-            let within = |error: Error| error.within(&file.name());
-            let stream = match &mut self.stream {
-                Some(stream) => stream,
-                None if file.open()?.1 == 0 => {
-                    self.notes.push(format!("{} is empty", file.name()));
-                    self.files_read += 1;
-                    continue;
-                }
-                none => {
-                    none.insert(open_stream(self.log.format, file, &self.topics).map_err(within)?)
-                }
-            };
-            visited += stream.visit(count - visited, visit).map_err(within)?;
-            if visited < count {
-                self.notes.extend(stream.flaw().map(|flaw| format!("{} {flaw}", file.name())));
-                self.stream = None;
-                self.files_read += 1;
-            }
-        }
-        Ok(visited)
-    }
-}
-
-fn open_stream(
-    format: Format,
-    file: &DataFile,
-    topics: &[Topic],
-) -> Result<Box<dyn MessageStream>> {
-    Ok(match format {
-        Format::Mcap => Box::new(Unpacking::new(mcap::McapStream::open(file, topics)?)),
-        Format::Sqlite => Box::new(Unpacking::new(sqlite::SqliteStream::open(file, topics)?)),
-        Format::ULog => Box::new(ulog::ULogStream::open(file, topics)?),
-    })
-}
-
-/// A bag's stream, whose messages rosbag2 may have packed one by one with Zstandard.
-struct Unpacking<S> {
-    stream: S,
-    unpacked: Vec<u8>,
-}
-
-impl<S> Unpacking<S> {
-    fn new(stream: S) -> Unpacking<S> {
-        Unpacking { stream, unpacked: Vec::new() }
-    }
-}
-
-impl<S: MessageStream> MessageStream for Unpacking<S> {
-    fn visit(&mut self, count: usize, visit: Visit) -> Result<usize> {
-        // Neither CDR nor JSON can start so.
-        const ZSTANDARD: &[u8] = b"\x28\xb5\x2f\xfd";
-        const MAX_BYTES: u64 = 256_000_000;
-        self.stream.visit(count, &mut |message| {
-            if !message.bytes.starts_with(ZSTANDARD) {
-                return visit(message);
-            }
-            self.unpacked.clear();
-            let decoder = zstd::Decoder::with_buffer(message.bytes);
-            decoder.and_then(|it| it.take(MAX_BYTES).read_to_end(&mut self.unpacked)).map_err(
-                |error| {
-                    Error::input(
-                        format!("a message cannot be unpacked: {error}"),
-                        "use another copy",
-                    )
-                },
-            )?;
-            visit(Message { bytes: &self.unpacked, ..message })
-        })
-    }
-
-    fn flaw(&self) -> Option<String> {
-        self.stream.flaw()
     }
 }

@@ -1,6 +1,7 @@
 //! Bags in SQLite, as rosbag2 lays them out. Those from before ROS 2 Iron carry no definitions.
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::PathBuf;
 
@@ -8,9 +9,8 @@ use evenstep_data::DataFile;
 use evenstep_diagnostics::{Error, Result};
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Row};
-use tempfile::TempPath;
 
-use super::{Message, MessageStream, Topic, Visit};
+use super::{Message, MessageStream, Part, Topic, Visit};
 
 /// Where SQLite's header has the size of a page, in 16 bits. 1 stands for 65,536.
 const PAGE_SIZE_AT: usize = 16;
@@ -22,38 +22,55 @@ fn unreadable(error: impl std::fmt::Display) -> Error {
     )
 }
 
+/// Where SQLite can open a part of a bag.
+///
+/// It needs a file on disk, and makes others beside one that has a write-ahead log. It would also fill a page that
+/// is cut short with zeros, and take them for data. In those cases it gets a copy.
+fn place_of(part: &Part) -> Result<PathBuf> {
+    const COPY: &str = "bag.db3";
+    let (mut bytes, length) = part.file.open()?;
+    let mut header = [0; PAGE_SIZE_AT + 2];
+    bytes.read_exact(&mut header).map_err(unreadable)?;
+    let page = match u16::from_be_bytes([header[PAGE_SIZE_AT], header[PAGE_SIZE_AT + 1]]) {
+        0 | 1 => 1 << 16,
+        size => u64::from(size),
+    };
+    if let (Some(origin), 0, None) = (&part.file.origin, length % page, &part.write_ahead_log) {
+        return Ok(origin.clone());
+    }
+    let folder = part.copy.get_or_init(|| {
+        let no_room = |error| {
+            Error::input(
+                format!("cannot make a copy of it: {error}"),
+                "make room for temporary files",
+            )
+        };
+        let folder = tempfile::tempdir().map_err(no_room)?;
+        let copy = |file: &DataFile, length: u64, name: &str| {
+            let mut bytes = file.open()?.0.take(length);
+            File::create(folder.path().join(name))
+                .and_then(|mut to| io::copy(&mut bytes, &mut to))
+                .map_err(no_room)
+        };
+        copy(&part.file, length - length % page, COPY)?;
+        part.write_ahead_log
+            .as_ref()
+            .map(|log| copy(log, u64::MAX, &format!("{COPY}-wal")))
+            .transpose()?;
+        Ok(folder)
+    });
+    Ok(folder.as_ref().map_err(Error::clone)?.path().join(COPY))
+}
+
 struct Database {
     connection: Connection,
-    /// Any copy that the connection reads. It is removed afterwards.
-    _copy: Option<TempPath>,
 }
 
 impl Database {
-    fn open(file: &DataFile) -> Result<Database> {
-        let (mut bytes, length) = file.open()?;
-        let mut header = [0; PAGE_SIZE_AT + 2];
-        bytes.read_exact(&mut header).map_err(unreadable)?;
-        let page = match u16::from_be_bytes([header[PAGE_SIZE_AT], header[PAGE_SIZE_AT + 1]]) {
-            0 | 1 => 1 << 16,
-            size => u64::from(size),
-        };
-
-        // SQLite needs a file on disk. It would also fill a page that is cut short with zeros, and take them for data.
-        let (path, copy) = match &file.origin {
-            Some(origin) if length.is_multiple_of(page) => (origin.clone(), None),
-            _ => {
-                let mut copy = tempfile::NamedTempFile::new().map_err(unreadable)?;
-                io::copy(&mut file.open()?.0.take(length - length % page), &mut copy)
-                    .map_err(unreadable)?;
-                (copy.path().to_owned(), Some(copy.into_temp_path()))
-            }
-        };
-
-        // A recorder that was killed leaves its last messages in a write-ahead log. With none, `immutable`
-        // keeps SQLite from making files beside the bag.
-        let mut beside = path.clone().into_os_string();
-        beside.push("-wal");
-        let mode = if PathBuf::from(beside).exists() { "mode=ro" } else { "immutable=1" };
+    fn open(part: &Part) -> Result<Database> {
+        // `immutable` keeps SQLite from making files beside the bag, and from reading a write-ahead log.
+        let mode = if part.write_ahead_log.is_some() { "mode=ro" } else { "immutable=1" };
+        let path = place_of(part)?;
         let uri = format!(
             "file:{}?{mode}",
             percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC)
@@ -64,7 +81,7 @@ impl Database {
         let connection = Connection::open_with_flags(uri, flags).map_err(unreadable)?;
         // Otherwise SQLite refuses a file that is shorter than its header says.
         connection.pragma_update(None, "writable_schema", true).map_err(unreadable)?;
-        let database = Database { connection, _copy: copy };
+        let database = Database { connection };
         // A view in the place of a table could run for ever.
         match ["topics", "messages"]
             .into_iter()
@@ -106,8 +123,8 @@ impl Database {
     }
 }
 
-pub fn topics(file: &DataFile) -> Result<Vec<Topic>> {
-    let topics = Database::open(file)?.topics().map_err(unreadable)?;
+pub fn topics(part: &Part) -> Result<Vec<Topic>> {
+    let topics = Database::open(part)?.topics().map_err(unreadable)?;
     Ok(topics.into_iter().map(|(_, topic)| topic).collect())
 }
 
@@ -121,8 +138,8 @@ pub struct SqliteStream {
 }
 
 impl SqliteStream {
-    pub fn open(file: &DataFile, wanted: &[Topic]) -> Result<SqliteStream> {
-        let database = Database::open(file)?;
+    pub fn open(part: &Part, wanted: &[Topic]) -> Result<SqliteStream> {
+        let database = Database::open(part)?;
         let place = |(id, own): (i64, Topic)| {
             Some((id, wanted.iter().position(|topic| topic.name == own.name)?))
         };
@@ -136,12 +153,23 @@ impl SqliteStream {
     }
 }
 
-/// A row of the table `messages`: its id, and the message with its topic's id.
-fn read_row<'r>(row: &'r Row) -> rusqlite::Result<(i64, i64, Message<'r>)> {
-    let log_time = row.get::<_, i64>(2)?.into();
-    let message =
-        Message { topic: 0, log_time, publish_time: log_time, bytes: row.get_ref(3)?.as_blob()? };
-    Ok((row.get(0)?, row.get(1)?, message))
+/// A row of the table `messages`.
+struct StoredMessage<'r> {
+    id: i64,
+    topic_id: i64,
+    timestamp: i64,
+    data: &'r [u8],
+}
+
+impl<'r> StoredMessage<'r> {
+    fn of(row: &'r Row) -> rusqlite::Result<StoredMessage<'r>> {
+        Ok(StoredMessage {
+            id: row.get(0)?,
+            topic_id: row.get(1)?,
+            timestamp: row.get(2)?,
+            data: row.get_ref(3)?.as_blob()?,
+        })
+    }
 }
 
 impl MessageStream for SqliteStream {
@@ -159,9 +187,14 @@ impl MessageStream for SqliteStream {
                 }
                 Err(error) => return Err(unreadable(error)),
             };
-            let (id, topic_id, message) = read_row(row).map_err(unreadable)?;
-            self.last_id = id;
-            visit(Message { topic: self.places[&topic_id], ..message })?;
+            let stored = StoredMessage::of(row).map_err(unreadable)?;
+            self.last_id = stored.id;
+            let topic = *self
+                .places
+                .get(&stored.topic_id)
+                .ok_or_else(|| unreadable("a message has no topic"))?;
+            let log_time = stored.timestamp.into();
+            visit(Message { topic, log_time, publish_time: log_time, bytes: stored.data })?;
             visited += 1;
         }
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use evenstep_diagnostics::Result;
 
-use super::samples::ClockReader;
+use super::clock::ClockReader;
 use super::{Clock, Format, Messages, RobotLog, Topic, TopicLog};
 use crate::message::{Decoder, MsgFile};
 
@@ -79,6 +79,7 @@ impl RobotLog {
         let mut timers = Vec::from_iter(topics.iter().map(timer));
         let mut surveys = vec![TopicSurvey::default(); topics.len()];
         let mut messages = Messages::new(self, topics.to_vec());
+        // All of them, as a count that SQLite takes too.
         messages.visit(isize::MAX as usize, &mut |message| {
             let survey = &mut surveys[message.topic];
             match &mut timers[message.topic] {

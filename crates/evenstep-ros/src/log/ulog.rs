@@ -12,7 +12,9 @@ use evenstep_data::{DataFile, ReadSeek};
 use evenstep_diagnostics::{Error, Result, counted};
 
 use super::{CUT_SHORT, Definition, Message, MessageStream, Topic, Visit};
-use crate::message::{Declared, Definitions, Element, Length, Primitive, Serialisation};
+use crate::message::{
+    Declared, DeclaredElement, Definitions, Element, Length, Primitive, Serialisation,
+};
 
 pub const MAGIC: &[u8] = b"ULog\x01\x12\x35";
 const HEADER_BYTES: i64 = 16;
@@ -57,10 +59,11 @@ impl Records {
     /// Reads a record's body, and gives its kind.
     fn next(&mut self) -> Result<Option<u8>> {
         while self.position < self.length {
+            let is_first = self.position == HEADER_BYTES as u64;
             let later = self.appended.iter().copied().filter(|&start| start > self.position);
             let end = later.fold(self.length, u64::min);
             match self.read_before(end).map_err(unreadable)? {
-                Some(b'B') => self.read_flags()?,
+                Some(b'B') if is_first => self.read_flags()?,
                 Some(kind) => return Ok(Some(kind)),
                 None => {}
             }
@@ -143,7 +146,7 @@ struct Subscription {
     name: String,
 }
 
-/// Those that have any message.
+/// The topics that have any message.
 pub fn topics(file: &DataFile) -> Result<Vec<Topic>> {
     let mut records = Records::open(file)?;
     let mut formats = Vec::new();
@@ -160,7 +163,8 @@ pub fn topics(file: &DataFile) -> Result<Vec<Topic>> {
 
     // A message leaves out the padding at its end, which the same type keeps inside another.
     let mut definitions = Definitions::default();
-    for (name, mut fields) in formats {
+    // They come before the data, so a later one of the same name is garbled data. The first is added last.
+    for (name, mut fields) in formats.into_iter().rev() {
         definitions.add(&nested_name(&name), fields.clone());
         while fields.pop_if(|last| last.name.starts_with("_padding")).is_some() {}
         definitions.add(&name, fields);
@@ -170,7 +174,7 @@ pub fn topics(file: &DataFile) -> Result<Vec<Topic>> {
         type_name: name.clone(),
         name,
         instance,
-        serialisation: Ok(Serialisation::Packed),
+        serialisation: Ok(Serialisation::ULog),
         definition: definition.clone(),
     };
     Ok(heard.into_iter().map(topic).collect())
@@ -192,12 +196,13 @@ fn parse_format(text: &str) -> Option<(String, Vec<Declared>)> {
             None => (kind, Length::Single),
         };
         let element = match kind {
-            "char" => Ok(Element::Character),
-            "float" => Ok(Element::Number(Primitive::Float32)),
-            "double" => Ok(Element::Number(Primitive::Float64)),
-            _ => Primitive::named(kind.trim_end_matches("_t"))
-                .map(Element::Number)
-                .ok_or_else(|| nested_name(kind)),
+            "char" => DeclaredElement::Plain(Element::Character),
+            "float" => DeclaredElement::Plain(Element::Number(Primitive::Float32)),
+            "double" => DeclaredElement::Plain(Element::Number(Primitive::Float64)),
+            _ => match Primitive::named(kind.trim_end_matches("_t")) {
+                Some(primitive) => DeclaredElement::Plain(Element::Number(primitive)),
+                None => DeclaredElement::Named(nested_name(kind)),
+            },
         };
         Some(Declared { name: name.to_owned(), element, length, defaults: Vec::new() })
     };

@@ -6,10 +6,10 @@
 
 use std::sync::Arc;
 
-use evenstep_data::{ATTOS, in_seconds, parse_stamp};
+use evenstep_data::{ATTOS, in_seconds, real_in_attos};
 
 use super::NANOSECOND;
-use super::path::{Chosen, Content, FieldPath};
+use super::path::{Chosen, Content, FieldPath, KEYED, Key};
 use super::types::{Element, Field, Length, MessageType, Primitive};
 
 /// A writer may pad a message to a multiple of 4 or 8 bytes.
@@ -18,8 +18,7 @@ const MAX_PADDING: usize = 7;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Serialisation {
     Cdr,
-    /// That of PX4's logs.
-    Packed,
+    ULog,
     Json,
 }
 
@@ -43,12 +42,30 @@ pub type Fault = &'static str;
 
 const TOO_SHORT: Fault = "is shorter than its type needs, or a length in it is wrong";
 
+/// The values that are in the element which one key picks. Each search takes two more passes over a message.
+#[derive(Clone, Debug)]
+struct Search {
+    key: Key,
+    names: Chosen,
+    chosen: Chosen,
+}
+
+/// What a pass does at the place [`KEYED`].
+#[derive(Clone, Copy)]
+enum Keyed<'a> {
+    /// It looks at each element's name, and is now at that `index`.
+    Sought { text: &'a str, index: usize },
+    /// It takes the element with this index.
+    At(usize),
+}
+
 #[derive(Clone, Debug)]
 pub struct Decoder {
     message: Arc<MessageType>,
     serialisation: Serialisation,
     chosen: Chosen,
-    /// By slot, those of the latest message.
+    searches: Vec<Search>,
+    /// By slot, the values of the latest message.
     values: Vec<Value>,
 }
 
@@ -58,14 +75,34 @@ impl Decoder {
             message: Arc::clone(message),
             serialisation,
             chosen: Chosen::default(),
+            searches: Vec::new(),
             values: Vec::new(),
         }
     }
 
     /// The `path` must be a number or a time of this type.
     pub fn choose(&mut self, path: &FieldPath) -> Column {
+        let chosen = match &path.key {
+            None => &mut self.chosen,
+            Some(key) => {
+                let place =
+                    self.searches.iter().position(|search| search.key == *key).unwrap_or_else(
+                        || {
+                            let mut names = Chosen::default();
+                            names.add(&key.places, 0);
+                            self.searches.push(Search {
+                                key: key.clone(),
+                                names,
+                                chosen: Chosen::default(),
+                            });
+                            self.searches.len() - 1
+                        },
+                    );
+                &mut self.searches[place].chosen
+            }
+        };
         let mut slot = |inner: &[usize]| {
-            let slot = self.chosen.add(&[&path.places, inner].concat(), self.values.len());
+            let slot = chosen.add(&[&path.places, inner].concat(), self.values.len());
             self.values.resize(self.values.len().max(slot + 1), Value::Missing);
             slot
         };
@@ -83,15 +120,28 @@ impl Decoder {
                 read_json(&object, &self.message, &self.chosen, &mut self.values);
                 return Ok(());
             }
-            (Serialisation::Packed, _) => (bytes, false),
+            (Serialisation::ULog, _) => (bytes, false),
             (Serialisation::Cdr, [0, order @ (0 | 1), _, _, body @ ..]) => (body, *order == 0),
             (Serialisation::Cdr, _) => return Err("is not in plain CDR, which ROS 2 uses"),
         };
         let is_aligned = self.serialisation == Serialisation::Cdr;
-        let mut reader =
-            Reader { bytes, position: 0, is_big_endian, is_aligned, values: &mut self.values };
+        let mut reader = Reader {
+            bytes,
+            position: 0,
+            is_big_endian,
+            is_aligned,
+            keyed: Keyed::At(0),
+            values: &mut self.values,
+        };
         reader.message(&self.message, &self.chosen).ok_or(TOO_SHORT)?;
         let left = &bytes[reader.position..];
+        for Search { key, names, chosen } in &self.searches {
+            reader.keyed = Keyed::Sought { text: &key.text, index: 0 };
+            reader.start_again(&self.message, names);
+            if let Keyed::At(_) = reader.keyed {
+                reader.start_again(&self.message, chosen);
+            }
+        }
         match left.len() <= MAX_PADDING || left.iter().all(|&byte| byte == 0) {
             true => Ok(()),
             false => Err("is longer than its type"),
@@ -115,10 +165,7 @@ impl Decoder {
         let scaled = |slot: usize, unit: i128| match self.values[slot] {
             Value::Missing => None,
             Value::Integer(integer) => Some(integer.saturating_mul(unit)),
-            // Through its shortest digits, so that 0.3 is three tenths.
-            Value::Real(real) => {
-                Some(parse_stamp(&format!("{:e}", real * in_seconds(unit))).ok()?.attos)
-            }
+            Value::Real(real) => real_in_attos(real, unit),
         };
         match column {
             Column::Number(slot) => scaled(slot, unit),
@@ -135,10 +182,28 @@ struct Reader<'a> {
     position: usize,
     is_big_endian: bool,
     is_aligned: bool,
+    keyed: Keyed<'a>,
     values: &'a mut [Value],
 }
 
 impl<'a> Reader<'a> {
+    /// Another pass, over bytes that have proved whole.
+    fn start_again(&mut self, message: &MessageType, chosen: &Chosen) {
+        self.position = 0;
+        self.message(message, chosen);
+    }
+
+    /// What is chosen of the element at that `index` of an array.
+    fn element_at<'c>(&mut self, array: &'c Chosen, index: usize) -> &'c Chosen {
+        let is_keyed = array.parts.last().is_some_and(|(place, _)| *place == KEYED);
+        match &mut self.keyed {
+            Keyed::Sought { index: reached, .. } if is_keyed => *reached = index,
+            Keyed::At(found) if is_keyed && *found == index => {}
+            _ => return array.part(index),
+        }
+        array.part(KEYED)
+    }
+
     /// The bytes of `count` numbers of that `size`. There is no gap before none.
     fn take(&mut self, count: usize, size: usize) -> Option<&'a [u8]> {
         let has_gap = self.is_aligned && count > 0;
@@ -177,13 +242,19 @@ impl<'a> Reader<'a> {
             Length::Sequence(_) => self.length()?,
         };
         let Element::Number(primitive) = field.element else {
-            return (0..count)
-                .try_for_each(|index| self.element(&field.element, chosen.part(index)));
+            return (0..count).try_for_each(|index| {
+                let chosen = self.element_at(chosen, index);
+                self.element(&field.element, chosen)
+            });
         };
         let size = primitive.bytes();
         let numbers = self.take(count, size)?;
-        for (index, part) in chosen.parts.iter().take_while(|(index, _)| *index < count) {
-            self.keep(primitive, &numbers[index * size..][..size], part);
+        for (place, part) in &chosen.parts {
+            let index =
+                if let (KEYED, Keyed::At(found)) = (*place, self.keyed) { found } else { *place };
+            if index < count {
+                self.keep(primitive, &numbers[index * size..][..size], part);
+            }
         }
         Some(())
     }
@@ -194,9 +265,19 @@ impl<'a> Reader<'a> {
                 let bytes = self.take(1, primitive.bytes())?;
                 self.keep(*primitive, bytes, chosen);
             }
-            Element::Text | Element::WideText => {
+            Element::Text => {
                 let length = self.length()?;
-                self.take(length, if matches!(element, Element::Text) { 1 } else { 4 })?;
+                let bytes = self.take(length, 1)?;
+                if let (Some(_), Keyed::Sought { text, index }) = (chosen.slot, self.keyed)
+                    && bytes.strip_suffix(&[0]).unwrap_or(bytes) == text.as_bytes()
+                {
+                    self.keyed = Keyed::At(index);
+                }
+            }
+            // ROS 2's serialisers write each unit of UTF-16 as Linux's `wchar_t`, in four bytes.
+            Element::WideText => {
+                let length = self.length()?;
+                self.take(length, 4)?;
             }
             Element::Character => _ = self.take(1, 1)?,
             Element::Message(message) => self.message(message, chosen)?,

@@ -23,10 +23,16 @@ static BUILT_IN: LazyLock<Definitions> = LazyLock::new(|| {
 #[derive(Clone, Debug)]
 pub(crate) struct Declared {
     pub name: String,
-    /// The name of another message, if it is no plain element.
-    pub element: std::result::Result<Element, String>,
+    pub element: DeclaredElement,
     pub length: Length,
-    pub defaults: Vec<f64>,
+    pub defaults: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum DeclaredElement {
+    Plain(Element),
+    /// Another type, by its full name.
+    Named(String),
 }
 
 /// A user's `.msg` file.
@@ -123,8 +129,8 @@ impl Definitions {
         let mut depth = 1;
         for Declared { name, element, length, defaults } in self.find(name)? {
             let element = match element {
-                Ok(plain) => plain,
-                Err(other) => {
+                DeclaredElement::Plain(plain) => plain,
+                DeclaredElement::Named(other) => {
                     let inner = self.link_within(&other, above + 1, linked)?;
                     depth = depth.max(inner.depth + 1);
                     Element::Message(inner.message)
@@ -146,13 +152,19 @@ impl Definitions {
         let found = (self.declared.get(name).cloned().map(Ok))
             .or_else(|| in_package.map(|file| file.read(package)))
             .or_else(|| BUILT_IN.declared.get(name).cloned().map(Ok))
-            .or_else(|| namesakes.next().map(|file| file.read(package)));
+            .or_else(|| {
+                namesakes.find(|file| file.package.is_none()).map(|file| file.read(package))
+            });
         found.unwrap_or_else(|| {
             let mut built_in = Vec::from_iter(BUILT_IN.declared.keys().map(String::as_str));
             built_in.sort_unstable();
             let remedy =
                 format!(r#"name its file, as in definitions = ["{package}/msg/{own_name}.msg"]"#);
             let help = match nearest(name, built_in) {
+                // The names of messages start with a capital.
+                _ if own_name.starts_with(char::is_lowercase) && name.contains('/') => {
+                    format!("if `{own_name}` is meant for a number, write one such as float64, float32, int32 or uint8")
+                }
                 Some(near) => format!("did you mean {near}? If not, {remedy}"),
                 None => remedy,
             };

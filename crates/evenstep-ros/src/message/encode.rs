@@ -102,7 +102,7 @@ impl Writer<'_> {
     }
 
     fn field(&mut self, field: &Field, chosen: &Chosen) -> Option<()> {
-        let default = |index: usize| field.defaults.get(index).copied().unwrap_or(0.0);
+        let default = |index: usize| field.defaults.get(index).map_or("", String::as_str);
         let count = match field.length {
             Length::Single => return self.element(&field.element, chosen, default(0)),
             Length::Array(count) => count,
@@ -119,9 +119,9 @@ impl Writer<'_> {
             .try_for_each(|index| self.element(&field.element, chosen.part(index), default(index)))
     }
 
-    fn element(&mut self, element: &Element, chosen: &Chosen, default: f64) -> Option<()> {
+    fn element(&mut self, element: &Element, chosen: &Chosen, default: &str) -> Option<()> {
         let filling = chosen.slot.map(|slot| &self.fillings[slot]);
-        let text = if let Some(Filling::Text(text)) = filling { text.as_str() } else { "" };
+        let text = if let Some(Filling::Text(text)) = filling { text } else { default };
         let nanos = |place: Option<usize>| {
             place.map_or(self.stamp, |place| (self.numbers[place] * 1e9).round() as i64)
         };
@@ -129,7 +129,7 @@ impl Writer<'_> {
             Some(&Filling::Number(place)) => self.numbers[place],
             Some(&Filling::Seconds(place)) => nanos(place).div_euclid(NANOS_IN_SECOND) as f64,
             Some(&Filling::Nanoseconds(place)) => nanos(place).rem_euclid(NANOS_IN_SECOND) as f64,
-            _ => default,
+            _ => default.parse().unwrap_or(f64::from(default.eq_ignore_ascii_case("true"))),
         };
         match element {
             Element::Number(primitive) => self.number(*primitive, number),

@@ -7,7 +7,7 @@ use std::vec;
 
 use evenstep_diagnostics::{Error, Result, printable};
 
-use super::definitions::Declared;
+use super::definitions::{Declared, DeclaredElement};
 use super::types::{Element, Length, Primitive};
 
 /// IDL's names for numbers, each with that of a `.msg` file.
@@ -199,10 +199,10 @@ impl<'t> Parser<'t> {
         let in_msg =
             NUMBERS.iter().find(|(own, _)| *own == name).map_or(&*name, |(_, other)| other);
         let element = match (Primitive::named(in_msg), in_msg) {
-            (Some(primitive), _) => Ok(Element::Number(primitive)),
-            (None, "string") => Ok(Element::Text),
-            (None, "wstring") => Ok(Element::WideText),
-            (None, _) => Err(self.full_name(&name)),
+            (Some(primitive), _) => DeclaredElement::Plain(Element::Number(primitive)),
+            (None, "string") => DeclaredElement::Plain(Element::Text),
+            (None, "wstring") => DeclaredElement::Plain(Element::WideText),
+            (None, _) => DeclaredElement::Named(self.full_name(&name)),
         };
         Ok(Declared { name: String::new(), element, length: Length::Single, defaults: Vec::new() })
     }

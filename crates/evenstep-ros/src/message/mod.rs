@@ -16,7 +16,7 @@ mod tests;
 mod types;
 
 pub use decode::{Column, Decoder, Serialisation};
-pub(crate) use definitions::Declared;
+pub(crate) use definitions::{Declared, DeclaredElement};
 pub use definitions::{Definitions, MsgFile, full_name};
 pub use encode::Encoder;
 pub(crate) use json::type_of_schema;

@@ -4,7 +4,7 @@
 
 use evenstep_diagnostics::{Error, Result, printable};
 
-use super::definitions::{Declared, full_name};
+use super::definitions::{Declared, DeclaredElement, full_name};
 use super::types::{Element, Length, Primitive};
 
 /// A type with no package of its own is in `package`.
@@ -32,7 +32,7 @@ pub fn parse(package: &str, text: &str) -> Result<Vec<Declared>> {
             name: name.to_owned(),
             element: element(package, kind),
             length,
-            defaults: numbers(default),
+            defaults: defaults(default.trim(), length),
         });
     }
     Ok(fields)
@@ -50,26 +50,34 @@ fn split_length(kind: &str) -> Option<(&str, Length)> {
     Some((element, length))
 }
 
-fn element(package: &str, kind: &str) -> std::result::Result<Element, String> {
+fn element(package: &str, kind: &str) -> DeclaredElement {
     if let Some(primitive) = Primitive::named(kind) {
-        return Ok(Element::Number(primitive));
+        return DeclaredElement::Plain(Element::Number(primitive));
     }
     // A string may have a bound, as in `string<=10`.
     match kind.split("<=").next().unwrap_or_default() {
-        "string" => Ok(Element::Text),
-        "wstring" => Ok(Element::WideText),
-        name if name.contains('/') => Err(full_name(name)),
-        name => Err(format!("{package}/msg/{name}")),
+        "string" => DeclaredElement::Plain(Element::Text),
+        "wstring" => DeclaredElement::Plain(Element::WideText),
+        name if name.contains('/') => DeclaredElement::Named(full_name(name)),
+        name => DeclaredElement::Named(format!("{package}/msg/{name}")),
     }
 }
 
-/// Those of a default such as `1`, `true` or `[0.5, 2]`. Text has none.
-fn numbers(default: &str) -> Vec<f64> {
-    let number = |word: &str| match word.trim().to_lowercase().as_str() {
-        "true" => Some(1.0),
-        "false" => Some(0.0),
-        word => word.parse().ok(),
+/// The elements of a default such as `1`, `"map"` or `[0.5, 2]`, without their quotes.
+fn defaults(written: &str, length: Length) -> Vec<String> {
+    let mut quote = None;
+    let separates = |letter: char| {
+        match (quote, letter) {
+            (None, '"' | '\'') => quote = Some(letter),
+            (Some(open), _) if open == letter => quote = None,
+            _ => {}
+        }
+        letter == ',' && quote.is_none() && length != Length::Single
     };
-    let words = default.trim().trim_matches(['[', ']']).split(',');
-    words.map(number).collect::<Option<_>>().unwrap_or_default()
+    let inside = if length == Length::Single { written } else { written.trim_matches(['[', ']']) };
+    let unquoted = |word: &str| {
+        let between = |quote: char| word.strip_prefix(quote)?.strip_suffix(quote);
+        between('"').or(between('\'')).unwrap_or(word).to_owned()
+    };
+    inside.split(separates).map(str::trim).filter(|word| !word.is_empty()).map(unquoted).collect()
 }

@@ -16,6 +16,26 @@ pub struct FieldPath {
     pub content: Content,
     /// From the outside in: the place of each field in its message, and of each element in its array.
     pub(super) places: Vec<usize>,
+    /// What picks the element whose place is [`KEYED`], if there is one.
+    pub(super) key: Option<Key>,
+}
+
+/// The place of an element that is picked by a name in each message, and not by its index.
+pub(super) const KEYED: usize = usize::MAX;
+
+/// Picks the element in `position[name=elbow]`: the first whose `name` is `elbow`.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Key {
+    /// Those of the names, which are fields of the elements or are an array beside them.
+    pub places: Vec<usize>,
+    pub text: String,
+}
+
+impl FieldPath {
+    /// Whether it picks an element by a name.
+    pub fn is_keyed(&self) -> bool {
+        self.key.is_some()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +57,15 @@ pub struct ListedField {
     remark: Option<&'static str>,
     /// The names of its numbers. There are none if it is text, or is in an array that is long or has no fixed length.
     pub numbers: Vec<String>,
+}
+
+impl ListedField {
+    /// The path of its first number, if it has any.
+    pub fn first_number(&self) -> Option<String> {
+        let parts =
+            self.name.split('[').map(|part| part.split_once(']').map_or(part, |(_, after)| after));
+        self.remark.is_none().then(|| Vec::from_iter(parts).join("[0]"))
+    }
 }
 
 impl fmt::Display for ListedField {
@@ -74,11 +103,15 @@ impl MessageType {
 
     /// Its `header.stamp`, if it has one.
     pub fn header_stamp(&self) -> Option<FieldPath> {
-        self.find("header.stamp").ok().filter(|path| path.content == Content::Time)
+        let has_header = self.fields.iter().any(|field| field.name == "header");
+        has_header
+            .then(|| self.find("header.stamp").ok())?
+            .filter(|path| path.content == Content::Time)
     }
 
     pub fn find(&self, name: &str) -> Result<FieldPath> {
         let mut places = Vec::new();
+        let mut key = None;
         let mut message = self;
         let mut rest = name;
         loop {
@@ -90,41 +123,55 @@ impl MessageType {
             let so_far = printable(&name[..name.len() - rest.len()]);
 
             if field.length != Length::Single {
-                let Some((index, after)) = split_index(rest) else {
-                    if rest.is_empty() && field.content().is_some() {
-                        let length = if let Length::Array(count) = field.length {
-                            Some(count)
-                        } else {
-                            None
-                        };
-                        return Ok(FieldPath {
-                            name: name.to_owned(),
-                            content: Content::Array(length),
-                            places,
-                        });
-                    }
-                    let help = format!("choose one element, as in `{so_far}[0]`");
-                    return Err(Error::input(
-                        format!("`{so_far}` of {} is an array", self.name),
-                        help,
-                    ));
-                };
-                if let Length::Array(count) | Length::Sequence(Some(count)) = field.length
-                    && index >= count
-                {
-                    let message = format!("`{so_far}` of {} has no element {index}", self.name);
-                    return Err(Error::input(
-                        message,
-                        format!("it has room for {count}, numbered from 0"),
-                    ));
+                let fixed =
+                    if let Length::Array(count) = field.length { Some(count) } else { None };
+                if rest.is_empty() && field.content().is_some() {
+                    return Ok(FieldPath {
+                        name: name.to_owned(),
+                        content: Content::Array(fixed),
+                        places,
+                        key,
+                    });
                 }
-                places.push(index);
+                let refuse = |fault: &str, help: String| {
+                    Error::input(format!("`{so_far}` of {} {fault}", self.name), help)
+                };
+                let choose_one =
+                    || refuse("is an array", format!("choose one element, as in `{so_far}[0]`"));
+                let (inside, after) = rest
+                    .strip_prefix('[')
+                    .and_then(|it| it.split_once(']'))
+                    .ok_or_else(choose_one)?;
+                if let Some((names, text)) = inside.split_once('=') {
+                    let of_names = message.places_of_names(place, names.trim()).filter(|_| key.is_none()).ok_or_else(|| {
+                        let help = "name a string in each element, or an array of strings beside it; a path may do that once";
+                        refuse(&format!("cannot be searched by `{}`", printable(names.trim())), help.to_owned())
+                    })?;
+                    let text =
+                        text.trim_start_matches('=').trim().trim_matches(['"', '\'']).to_owned();
+                    key = Some(Key {
+                        places: [&places[..places.len() - 1], &of_names].concat(),
+                        text,
+                    });
+                    places.push(KEYED);
+                } else {
+                    let index = inside.trim().parse::<u32>().map_err(|_| choose_one())? as usize;
+                    if let Length::Array(count) | Length::Sequence(Some(count)) = field.length
+                        && index >= count
+                    {
+                        return Err(refuse(
+                            &format!("has no element {index}"),
+                            format!("it has room for {count}, numbered from 0"),
+                        ));
+                    }
+                    places.push(index);
+                }
                 rest = after;
             }
 
             match (&field.element, rest.strip_prefix('.'), field.content()) {
                 (_, _, Some(content)) if rest.is_empty() => {
-                    return Ok(FieldPath { name: name.to_owned(), content, places });
+                    return Ok(FieldPath { name: name.to_owned(), content, places, key });
                 }
                 (Element::Message(inner), Some(after), _) => {
                     message = inner;
@@ -140,7 +187,22 @@ impl MessageType {
         }
     }
 
-    /// The longest that starts a path. A name in JSON may itself have dots and brackets.
+    /// From this message, the places of the `names` of the elements of its `array`.
+    fn places_of_names(&self, array: usize, names: &str) -> Option<Vec<usize>> {
+        let in_elements = match &self.fields[array].element {
+            Element::Message(inner) => {
+                inner.find(names).ok().filter(|it| it.content == Content::Text && !it.is_keyed())
+            }
+            _ => None,
+        };
+        let is_beside = |it: &Field| {
+            it.name == names && it.length != Length::Single && matches!(it.element, Element::Text)
+        };
+        let beside = || Some(vec![self.fields.iter().position(is_beside)?, KEYED]);
+        in_elements.map(|path| [&[array, KEYED], &path.places[..]].concat()).or_else(beside)
+    }
+
+    /// The longest field that starts a path. A name in JSON may itself have dots and brackets.
     fn field_starting(&self, path: &str) -> Option<(usize, &Field)> {
         let starts = |(_, field): &(usize, &Field)| {
             path.strip_prefix(&field.name)
@@ -159,11 +221,16 @@ impl MessageType {
         );
         let known = Vec::from_iter(words.iter().map(|word| format!("{before}{word}")));
         let error = Error::unknown("field", name, known.iter().map(String::as_str));
-        let error = match nearest(word, words) {
-            Some(near) if near != word => {
-                error.with_help(&format!("did you mean `{before}{near}{after}`?"))
-            }
-            _ => error,
+        // Or a word may be missing, as in `pose.position.x` for `pose.pose.position.x`.
+        let ending = format!(".{}", name.replace('/', "."));
+        let mut numbers = self.list(1).into_iter().flat_map(|field| field.numbers);
+        let longer = numbers.find(|number| format!(".{number}").ends_with(&ending));
+        let respelt = || {
+            Some(format!("{before}{}{after}", nearest(word, words).filter(|&near| near != word)?))
+        };
+        let error = match longer.or_else(respelt) {
+            Some(near) => error.with_help(&format!("did you mean `{near}`?")),
+            None => error,
         };
         error.within(&self.name)
     }
@@ -201,7 +268,7 @@ impl MessageType {
             };
             let name = name + &brackets;
             let (remark, numbers) = match (field.content(), &field.element) {
-                (None, Element::Message(inner)) if !inner.fields.is_empty() => {
+                (None, Element::Message(inner)) if !inner.fields.iter().all(Field::is_padding) => {
                     let paths = Vec::from_iter(own.into_iter().map(|path| path + "."));
                     inner.list_under(&(name + "."), &paths, longest, listed);
                     continue;
@@ -214,12 +281,6 @@ impl MessageType {
             listed.push(ListedField { name, remark, numbers });
         }
     }
-}
-
-/// Takes `[3]` off the start.
-fn split_index(text: &str) -> Option<(usize, &str)> {
-    let (digits, rest) = text.strip_prefix('[')?.split_once(']')?;
-    Some((digits.trim().parse().ok()?, rest))
 }
 
 /// Some values of a message, as a tree of the places on their paths. Each value has a numbered slot.

@@ -99,7 +99,7 @@ fn an_encoded_message_has_the_same_layout_and_its_defaults() {
         .collect::<Vec<_>>();
     assert_eq!(encoder.encode(0, &[-2.4, 0.1, 0.0, 257.6, -1.25]).unwrap(), expected);
 
-    encoder.set_number(&message.find("wide[99999999999]").unwrap(), 0);
+    encoder.set_number(&message.find("wide[999999999]").unwrap(), 0);
     assert!(encoder.encode(0, &[0.0; 5]).is_err());
 }
 
@@ -107,6 +107,7 @@ fn an_encoded_message_has_the_same_layout_and_its_defaults() {
 fn every_built_in_type_links_and_reads_what_it_writes() {
     let names = include_str!("built_in.msg").lines().filter_map(|line| line.strip_prefix("MSG: "));
     assert!(names.clone().count() > 100);
+    assert!(Definitions::default().link("sensor_msgs/Imu").unwrap().header_stamp().is_some());
     for name in names {
         let message = Definitions::default().link(name).unwrap();
         let bytes = [
@@ -122,6 +123,32 @@ fn every_built_in_type_links_and_reads_what_it_writes() {
         ));
         assert!(decoder.decode(&bytes[..bytes.len() - 1]).is_err(), "{name}");
     }
+}
+
+#[test]
+fn an_element_is_picked_by_its_name_wherever_it_stands() {
+    let text = "string[] name ['a, b', \"elbow\", '']\nint16[] position [1, 2, 3]\nLink[2] links\n===\nMSG: demo/Link\nint8 value 5\nstring frame map";
+    let message = linked(text).unwrap();
+    let mut encoder = Encoder::new(&message);
+    encoder.set_text(&message.find("links[1].frame").unwrap(), "base");
+    encoder.set_number(&message.find("links[1].value").unwrap(), 0);
+    let bytes = [vec![0, 1, 0, 0], encoder.encode(0, &[6.0]).unwrap()].concat();
+    let names = [
+        "position[name=elbow]",
+        "position[name = 'a, b']",
+        "position[name=knee]",
+        "links[frame=map].value",
+        "links[frame=base].value",
+        "position[2]",
+    ];
+    assert_eq!(decoded(&message, &names, &bytes).unwrap(), "[2.0, 1.0, NaN, 5.0, 6.0, 3.0]");
+    assert!(
+        message
+            .find("position[value=1]")
+            .unwrap_err()
+            .message()
+            .contains("cannot be searched by `value`")
+    );
 }
 
 #[test]
@@ -155,6 +182,7 @@ fn what_is_wrong_with_a_name_or_a_definition_is_said() {
         ("LIMIT", "unknown field"),
     ];
     let definitions = [
+        ("float x", "such as float64"),
         ("Other x", "no definition of the type demo/msg/Other"),
         ("std_msgs/Heder h", "did you mean std_msgs/msg/Header?"),
         ("Sample[] inner", "holds itself"),
@@ -173,5 +201,7 @@ fn a_type_that_doubles_at_each_level_is_listed_in_bounded_time() {
     let level = |at: usize| format!("===\nMSG: demo/L{at}\nL{0} a\nL{0} b\n", at + 1);
     let text =
         format!("L0 top\n{}===\nMSG: demo/L50\nint8 leaf", String::from_iter((0..50).map(level)));
-    assert_eq!(linked(&text).unwrap().list(1).len(), 10_000);
+    for text in [text.clone(), text.replace("leaf", "_padding0")] {
+        assert_eq!(linked(&text).unwrap().list(1).len(), 10_000);
+    }
 }

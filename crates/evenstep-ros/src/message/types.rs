@@ -15,8 +15,8 @@ pub(crate) struct Field {
     pub name: String,
     pub element: Element,
     pub length: Length,
-    /// The numbers that its definition gives it, such as the 1 of a quaternion's `w`.
-    pub defaults: Vec<f64>,
+    /// By element, the value that its definition gives it, such as the 1 of a quaternion's `w`.
+    pub defaults: Vec<String>,
 }
 
 #[derive(Clone, Debug)]

@@ -29,7 +29,6 @@ impl Diagram {
     }
 
     /// Those that name a ROS 2 topic.
-    #[cfg_attr(not(feature = "live"), allow(dead_code))]
     pub fn subscriptions(&self) -> impl Iterator<Item = (LiveInput, &Subscription)> {
         self.live_inputs().filter_map(|input| {
             let subscription = self.inputs[input.number].subscription.as_ref()?;

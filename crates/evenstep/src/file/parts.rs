@@ -71,6 +71,18 @@ pub struct Part {
 }
 
 impl Source {
+    /// The first part that has `[publish]` tables, which only serve to run it alone.
+    #[cfg(feature = "ros")]
+    pub fn publishing_part(&self) -> Option<&str> {
+        let publishes = |number| {
+            include::merged(self, Some(number))
+                .is_ok_and(|keys| keys.get_ref().contains_key("publish"))
+        };
+        (0..self.parts.len())
+            .find(|&number| publishes(number))
+            .map(|number| self.parts[number].name.as_str())
+    }
+
     /// Whether a name is that of a part's input, to which the model gives a value.
     pub fn is_connected_input(&self, name: &str) -> bool {
         let has_entry = |model: Spanned<DeTable>| {

@@ -62,7 +62,6 @@ pub fn describe(
 }
 
 fn span(surveys: &[TopicSurvey]) -> Option<String> {
-    // PX4 logs a topic's last message from before the log began, which may be from the boot.
     let spans = surveys.iter().filter_map(|survey| survey.span);
     let first = spans.clone().map(|[first, _]| first).min()?;
     let last = spans.map(|[_, last]| last).max()?;
@@ -81,8 +80,9 @@ fn overview(log: &RobotLog, topics: &[Topic], surveys: &[TopicSurvey]) -> Table 
     let row = |(topic, survey): (&Topic, &TopicSurvey)| {
         let length = survey.span.map_or(0.0, |[first, last]| in_seconds(last - first));
         let rate = (length > 0.0).then(|| rounded((survey.messages - 1) as f64 / length, 4));
-        let millis = |attos: Option<i128>| {
-            attos.map(|attos| rounded(1e3 * in_seconds(attos), 3)).unwrap_or_default()
+        let millis = |attos: Option<i128>| match attos {
+            Some(attos) if attos.saturating_abs() > EARLIEST_DATE => "(two clocks)".to_owned(),
+            _ => attos.map(|attos| rounded(1e3 * in_seconds(attos), 3)).unwrap_or_default(),
         };
         vec![
             printable(&topic.name),

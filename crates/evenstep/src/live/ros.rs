@@ -31,6 +31,10 @@ use crate::topics::CLOCK;
 const CLOCK_PERIOD: f64 = 0.01;
 /// Having seen a peer does not mean that it has seen us, so the start waits this much longer.
 const SETTLING: Duration = Duration::from_millis(300);
+/// How long the last messages are given to leave.
+const LINGERING: Duration = Duration::from_millis(50);
+/// With no messages, the listener wakes this often to see whether the run has ended.
+const IDLE_WAKING: Duration = Duration::from_millis(50);
 /// How often a running model looks for peers of the wrong type.
 const PEER_CHECKS: Duration = Duration::from_millis(500);
 
@@ -55,11 +59,20 @@ pub fn start(
         Network::choose(options.network.as_deref())?,
     )?;
 
+    if let Some(part) = contents.source.publishing_part() {
+        services.shared.note(&format!(
+            "the [publish] tables of the part `{part}` are not sent; put them in the model itself"
+        ));
+    }
+    if services.shared.speed().is_infinite() {
+        services.shared.note("the run does not wait for ROS 2's messages, so at this speed it outruns any controller");
+    }
+
     let mut expected = Vec::new();
     let mut outgoing = vec![Outgoing::clock(&participant)?];
     for (publication, period) in publications.all.iter().zip(own_periods) {
         let type_name = publication.encoder.message_type().name.clone();
-        let publisher = participant.publish(&publication.topic, &type_name)?;
+        let publisher = participant.publish(&publication.topic, &type_name, publication.bytes)?;
         outgoing.push(Outgoing {
             publisher,
             encoder: publication.encoder.clone(),
@@ -77,6 +90,7 @@ pub fn start(
 
     let clock = *simulation.clock();
     let mut periods = Vec::from_iter(outgoing[1..].iter().map(|it| it.period));
+    // A step that divides the period must not lose a tick to rounding.
     periods.push(((CLOCK_PERIOD / clock.dt().to_f64() * (1.0 + 1e-9)) as u64).max(1));
     services.shared.awaits_peers.set(true);
     let start = clock.start().to_f64();
@@ -97,7 +111,7 @@ pub fn start(
     let thread = services.spawn("ros-publish", move |shared| {
         let outcome = publish(&outgoing, rows, &clock, shared);
         // The participant must outlive its publishers, and send what they last gave it.
-        thread::sleep(5 * POLL);
+        thread::sleep(LINGERING);
         drop(outgoing);
         drop(participant);
         outcome
@@ -121,7 +135,12 @@ impl Outgoing {
         let message = Definitions::default().link("rosgraph_msgs/msg/Clock")?;
         let mut encoder = Encoder::new(&message);
         encoder.set_time(&message.find("clock")?, None);
-        Ok(Outgoing { publisher: participant.publish(CLOCK, &message.name)?, encoder, period: 1 })
+        let bytes = encoder.encode(0, &[])?.len();
+        Ok(Outgoing {
+            publisher: participant.publish(CLOCK, &message.name, bytes)?,
+            encoder,
+            period: 1,
+        })
     }
 }
 
@@ -211,6 +230,7 @@ impl Incoming {
             .stamp
             .and_then(|column| self.decoder.attos(column, ATTOS))
             .filter(|&stamp| stamp != 0);
+        // A model may itself start at a date, so only a stamp that is years past its start is from the wall clock.
         let is_wall_time =
             |stamp: &mut i128| in_seconds(*stamp - EARLIEST_DATE) > start && !self.is_corrected;
         if stamp.take_if(is_wall_time).is_some()
@@ -251,7 +271,7 @@ impl Listener {
 
         let mut checked = Instant::now();
         while !shared.has_ended.get() {
-            self.receive(shared, 5 * POLL);
+            self.receive(shared, IDLE_WAKING);
             if checked.elapsed() > PEER_CHECKS {
                 self.absent_peers(shared);
                 checked = Instant::now();
@@ -273,7 +293,7 @@ impl Listener {
         }
         if !absent.is_empty() && !shared.has_ended.get() {
             shared.note(&format!(
-                "the run starts with no {} yet; `--ros-wait` waits longer",
+                "the run starts with {} yet; `--ros-wait` waits longer",
                 listed(absent)
             ));
         }
@@ -297,7 +317,7 @@ impl Listener {
                 }
             }
             if !others.any(|peer| peer.type_name == *type_name) {
-                absent.push(format!("{role} of {topic}"));
+                absent.push(format!("no {role} of {topic}"));
             }
         }
         absent

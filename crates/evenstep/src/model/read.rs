@@ -336,7 +336,9 @@ impl Contents {
                 started.unwrap_or_default()
             ));
         }
-        for input in self.diagram.live_inputs() {
+        let has_topic =
+            |number| self.diagram.subscriptions().any(|(input, _)| input.number == number);
+        for input in self.diagram.live_inputs().filter(|input| !has_topic(input.number)) {
             let name = &self.held()[input.signals.start];
             if self.source.local_name(name) != name {
                 notes.push(format!(

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use evenstep_diagnostics::Result;
-use evenstep_ros::log::{Format, METADATA, RobotLog, files_of_bag};
+use evenstep_data::write::extension_of;
+use evenstep_diagnostics::{Error, Result};
+use evenstep_ros::log::{Format, METADATA, Part, RobotLog, files_of_bag};
 use evenstep_ros::message::{Definitions, MessageType, MsgFile};
 
 use crate::file::Cursor;
@@ -13,15 +14,29 @@ use crate::file::Cursor;
 pub fn open_robot_log(at: &Cursor, name: &Path) -> Result<Option<Arc<RobotLog>>> {
     let source = at.source;
     let folder = name.parent().filter(|_| name.ends_with(METADATA)).unwrap_or(name);
+    let part = |path: &Path| {
+        Part::new(source.beside(path), |suffix| {
+            let other = format!("{}{suffix}", path.file_name()?.to_str()?);
+            let is_there = source.names_in(path.parent()?)?.contains(&other);
+            is_there.then(|| source.beside(&path.with_file_name(other)))
+        })
+    };
     let open = || match source.names_in(folder) {
         Some(names) => {
             let shown = source.shown_path(folder).display().to_string();
-            let files = files_of_bag(&shown, &names, |part| source.beside(&folder.join(part)))?;
-            RobotLog::open(shown, files).map(Some)
+            let files = files_of_bag(&shown, &names, |file| source.beside(&folder.join(file)))?;
+            RobotLog::open(shown, files.iter().map(|file| part(&folder.join(file))).collect())
+                .map(Some)
         }
         None => {
             let file = source.beside(name);
-            Format::of(&file).map(|_| RobotLog::open(file.name(), vec![file])).transpose()
+            if ["mcap", "db3", "ulg"].contains(&&*extension_of(name)) && file.open()?.1 == 0 {
+                return Err(Error::input(
+                    format!("{} is empty", file.name()),
+                    "check that anything was recorded",
+                ));
+            }
+            Format::of(&file).map(|_| RobotLog::open(file.name(), vec![part(name)])).transpose()
         }
     };
     Ok(open().map_err(|error| at.place(error))?.map(Arc::new))
@@ -42,9 +57,10 @@ pub fn msg_files(table: &Cursor, names: &[PathBuf]) -> Result<Vec<MsgFile>> {
         }
         paths.retain(|path| path.extension().is_some_and(|extension| extension == "msg"));
         if paths.is_empty() {
-            let message = format!("{} is no .msg file, and has none in it", name.display());
+            let message =
+                format!("found no .msg file at {0}, in it, or in {0}/msg", name.display());
             return Err(
-                at.error(message, "name a file such as my_robot/msg/Wheel.msg, or its folder")
+                at.error(message, "name a file such as my_robot/msg/Wheel.msg, or its package; a path is relative to the model")
             );
         }
         for path in paths {

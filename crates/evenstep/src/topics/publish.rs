@@ -27,6 +27,8 @@ pub struct Publications {
 pub struct Publication {
     pub topic: String,
     pub encoder: Encoder,
+    /// The size of each message.
+    pub bytes: usize,
     /// The name of its table.
     key: String,
     period: Option<TimeKey>,
@@ -53,11 +55,17 @@ impl Publications {
                 fields.set(&at.key("fields").key(name), name, value)?;
             }
             let encoder = fields.encoder;
-            encoder
+            let trial = encoder
                 .encode(0, &vec![0.0; publications.formulas.len()])
                 .map_err(|error| at.place(error))?;
             let period = read_period(&at, [&table.rate, &table.period], reader.parameters)?;
-            publications.all.push(Publication { topic, encoder, key: key.clone(), period });
+            publications.all.push(Publication {
+                topic,
+                encoder,
+                bytes: trial.len(),
+                key: key.clone(),
+                period,
+            });
         }
         Ok(publications)
     }
@@ -111,6 +119,12 @@ impl FieldSetter<'_> {
         };
         let message = self.encoder.message_type();
         let path = message.find(name).map_err(|error| at.place(error))?;
+        if path.is_keyed() {
+            return Err(at.error(
+                "a published element has an index, and is not picked by a name",
+                "write a list, or `[0]`",
+            ));
+        }
         if let (Content::Text, Scalar::Text(text)) = (path.content, &scalar) {
             self.encoder.set_text(&path, text);
             return Ok(());

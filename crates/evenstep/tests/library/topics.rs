@@ -102,7 +102,7 @@ fn a_px4_log_is_read_up_to_a_cut_and_past_a_garbled_stretch() {
 fn a_wrong_key_of_a_logged_topic_is_named() {
     for (keys, expected) in [
         ("topic = 'gyros'", "did you mean `gyro`?"),
-        ("instance = 2", "it has 0 and 1"),
+        ("instance = 2", "are numbered 0 and 1"),
         ("column = 'unused'", "a finite `unused`"),
         ("column = 2", "have names, and no numbers"),
         ("sheet = 1", "`sheet` is for a table"),

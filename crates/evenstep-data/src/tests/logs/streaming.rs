@@ -85,3 +85,21 @@ fn a_long_log_of_late_rows_streams_in_either_order_as_if_it_were_sorted_whole() 
         }
     }
 }
+
+#[test]
+fn a_window_tells_late_rows_from_a_clock_that_starts_again() {
+    let log = |stamp: fn(u64) -> u64| {
+        "t,v\n".to_owned()
+            + &String::from_iter((0..40_000).map(|row| format!("{},{row}\n", stamp(row))))
+    };
+    let scan = |text: String| {
+        let saved = Saved::new(text);
+        let file = saved.open_streamed(1000).unwrap();
+        file.scan(everything(&file))
+    };
+    assert!(!scan(log(|row| row ^ 2)).unwrap().is_in_memory());
+    assert_refused(
+        scan(log(|row| if row < 16_400 { row } else { row - 500 })),
+        "starts again at line 16402",
+    );
+}

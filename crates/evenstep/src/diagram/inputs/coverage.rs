@@ -8,7 +8,9 @@ use evenstep_diagnostics::{Error, Result, counted, rounded};
 use evenstep_runtime::inputs::InputSettings;
 use evenstep_runtime::timeline::{Stamp, TICK, Timeline};
 
-use super::{CheckedInputTable, Origin};
+use evenstep_ros::log::EARLIEST_DATE;
+
+use super::{CheckedInputTable, Logged, Origin};
 
 /// One input's log, on a run's clock.
 pub struct Coverage<'a> {
@@ -47,7 +49,11 @@ impl Coverage<'_> {
                 self.log.name,
                 self.timeline.time(0)
             );
+            let is_years_off = (both[0] - self.timeline.origin()).abs() > EARLIEST_DATE;
             let help = match (origin, self.timeline.origin()) {
+                _ if is_years_off && self.input.logged.as_ref().is_some_and(Logged::is_topic) => {
+                    r#"a simulator stamps messages by its own clock, and a recorder logs them by the date; `time = "log_time"` on each input gives them one clock"#
+                }
                 _ if both != stamps => {
                     "stamps and arrivals need one clock, unless a pll block corrects the stamps"
                 }

@@ -123,6 +123,10 @@ impl Logged {
         }
     }
 
+    pub fn is_topic(&self) -> bool {
+        matches!(self.columns, Columns::Topic(_))
+    }
+
     pub fn has_arrivals(&self) -> bool {
         match &self.columns {
             Columns::Table(table) => !table.arrival.is_empty(),

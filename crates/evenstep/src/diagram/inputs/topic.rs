@@ -18,6 +18,8 @@ use crate::topics::{absolute_topic, link_type, msg_files};
 const LONGEST_DEFAULT_ARRAY: usize = 36;
 /// Of a longer array, a model must name each element that it wants.
 const LONGEST_VECTOR: usize = 10_000;
+/// A live run's log is known by these topics, and the first is its default.
+const OWN_TOPICS: [&str; 2] = ["/signals", "/hashes"];
 
 /// What is read of a logged topic.
 #[derive(Debug)]
@@ -47,8 +49,13 @@ impl TopicColumns {
                 "remove this",
             ));
         }
+        let of_own_log =
+            OWN_TOPICS.iter().all(|own| log.topics.iter().any(|topic| topic.name == *own));
         let topic = log
-            .find_topic(table.topic.as_deref(), table.instance.unwrap_or(0))
+            .find_topic(
+                table.topic.as_deref().or(of_own_log.then_some(OWN_TOPICS[0])),
+                table.instance.unwrap_or(0),
+            )
             .map_err(|error| at.key("topic").place(error))?;
         if let Some(stated) =
             table.message_type.as_ref().filter(|it| full_name(it) != full_name(&topic.type_name))
@@ -63,6 +70,12 @@ impl TopicColumns {
             .map_err(|error| at.key("topic").place(error))?;
 
         let [time_unit, arrival_unit] = stamp_units(at, table)?;
+        if time_unit.is_some() && table.time.is_none() {
+            return Err(at.key("time_unit").error(
+                "a message's own stamp has its unit",
+                "name a field under `time`, or remove this",
+            ));
+        }
         let clock = |key: &str, given, unit| match &stamp_columns(&at.key(key), given)?[..] {
             [] => Ok(None),
             [one] => {
@@ -76,10 +89,7 @@ impl TopicColumns {
 
         let defaults = || {
             let mut all = default_fields(&topic.message);
-            all.retain(|path| {
-                path.name != time.name()
-                    && !["timestamp", "timestamp_sample", "tick"].contains(&&*path.name)
-            });
+            all.retain(|path| path.name != time.name() && !topic.is_time_field(&path.name));
             topic.with_values(all).map_err(|error| at.key("file").place(error))
         };
         let (parts, values) = choose_fields(at, table, &topic.message, defaults)?;
@@ -220,7 +230,10 @@ fn choose_fields(
     }
     match &mut parts[..] {
         [] => {
-            let help = r#"name its fields, as in columns = { first = "position[0]" }; `evenstep inspect` lists them"#;
+            let help = match message.list(0).iter().find_map(|field| field.first_number()) {
+                Some(path) => format!(r#"name its fields, as in columns = {{ first = "{path}" }}"#),
+                None => "choose another topic, since it has no numbers".to_owned(),
+            };
             return Err(at
                 .key("topic")
                 .error(format!("no number of {} is taken by default", message.name), help));
