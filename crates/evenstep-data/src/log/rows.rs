@@ -36,6 +36,7 @@ impl RowBuffer {
             + size_of_val(&*self.values)
     }
 
+    #[inline(always)]
     pub fn row(&self, index: usize) -> LogRow<'_> {
         let stamp = self.stamps[index];
         let arrival = self.arrivals.as_ref().map_or(stamp, |arrivals| arrivals[index]);
@@ -47,6 +48,7 @@ impl RowBuffer {
         self.lines.iter().enumerate().map(|(index, &line)| (self.row(index), line))
     }
 
+    #[inline(always)]
     pub fn push(&mut self, row: LogRow, line: usize) {
         self.stamps.push(row.stamp);
         if let Some(arrivals) = &mut self.arrivals {

@@ -1,6 +1,6 @@
 //! Bags in SQLite, as rosbag2 lays them out. Those from before ROS 2 Iron carry no definitions.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::PathBuf;
@@ -132,7 +132,7 @@ pub struct SqliteStream {
     database: Database,
     query: String,
     /// By the id of a topic, its place among those that were asked for.
-    places: HashMap<i64, usize>,
+    places: BTreeMap<i64, usize>,
     last_id: i64,
     is_corrupt: bool,
 }
@@ -143,7 +143,7 @@ impl SqliteStream {
         let place = |(id, own): (i64, Topic)| {
             Some((id, wanted.iter().position(|topic| topic.name == own.name)?))
         };
-        let places: HashMap<_, _> =
+        let places: BTreeMap<_, _> =
             database.topics().map_err(unreadable)?.into_iter().filter_map(place).collect();
         let ids = Vec::from_iter(places.keys().map(i64::to_string)).join(", ");
         let query = format!(

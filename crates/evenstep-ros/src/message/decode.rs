@@ -219,11 +219,13 @@ impl<'a> Reader<'a> {
     }
 
     fn word(&self, bytes: &[u8]) -> u64 {
-        let append = |word: u64, &byte: &u8| word << 8 | u64::from(byte);
-        match self.is_big_endian {
-            true => bytes.iter().fold(0, append),
-            false => bytes.iter().rfold(0, append),
-        }
+        let little = match *bytes {
+            [a] => a.into(),
+            [a, b] => u16::from_le_bytes([a, b]).into(),
+            [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+            _ => u64::from_le_bytes(bytes.try_into().expect("a number has at most 8 bytes")),
+        };
+        if self.is_big_endian { little.swap_bytes() >> (64 - 8 * bytes.len()) } else { little }
     }
 
     fn message(&mut self, message: &MessageType, chosen: &Chosen) -> Option<()> {
@@ -259,6 +261,7 @@ impl<'a> Reader<'a> {
         Some(())
     }
 
+    #[inline(always)]
     fn element(&mut self, element: &Element, chosen: &Chosen) -> Option<()> {
         match element {
             Element::Number(primitive) => {
@@ -280,7 +283,12 @@ impl<'a> Reader<'a> {
                 self.take(length, 4)?;
             }
             Element::Character => _ = self.take(1, 1)?,
-            Element::Message(message) => self.message(message, chosen)?,
+            Element::Message(message) => match &message.plain_bytes {
+                Some(bytes) if self.is_aligned && chosen.parts.is_empty() => {
+                    _ = self.take(bytes[self.position % 8], 1)?
+                }
+                _ => self.message(message, chosen)?,
+            },
         }
         Some(())
     }

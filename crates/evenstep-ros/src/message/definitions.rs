@@ -138,7 +138,7 @@ impl Definitions {
             };
             fields.push(Field { name, element, length, defaults });
         }
-        let message = Arc::new(MessageType { name: name.to_owned(), fields });
+        let message = MessageType::new(name, fields);
         linked.insert(name.to_owned(), Linked { message: Arc::clone(&message), depth });
         Ok(Linked { message, depth })
     }

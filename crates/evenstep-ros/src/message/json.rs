@@ -28,7 +28,7 @@ fn message_of(name: &str, schema: &Value) -> Arc<MessageType> {
             defaults: Vec::new(),
         }
     });
-    Arc::new(MessageType { name: name.to_owned(), fields: fields.collect() })
+    MessageType::new(name, fields.collect())
 }
 
 fn element_of(schema: &Value) -> Element {

@@ -304,8 +304,12 @@ impl Chosen {
         self.parts[at].1.add(inner, free)
     }
 
+    #[inline]
     pub fn part(&self, place: usize) -> &Chosen {
         static NOTHING: Chosen = Chosen { slot: None, parts: Vec::new() };
+        if self.parts.is_empty() {
+            return &NOTHING;
+        }
         let found = self.parts.binary_search_by_key(&place, |(other, _)| *other);
         found.map_or(&NOTHING, |at| &self.parts[at].1)
     }

@@ -8,6 +8,9 @@ pub struct MessageType {
     /// Such as `sensor_msgs/msg/Imu`.
     pub name: String,
     pub(crate) fields: Vec<Field>,
+    /// If it has only single numbers and arrays of them, at any depth: its bytes in CDR, by the
+    /// remainder of its start over 8. A reader then passes over it at once.
+    pub(crate) plain_bytes: Option<[usize; 8]>,
 }
 
 #[derive(Debug)]
@@ -86,6 +89,27 @@ impl fmt::Display for Primitive {
 }
 
 impl MessageType {
+    pub(crate) fn new(name: &str, fields: Vec<Field>) -> Arc<MessageType> {
+        let after = |position: usize, field: &Field| match (&field.element, field.length) {
+            (Element::Number(number), Length::Single | Length::Array(_)) => {
+                let count = if let Length::Array(count) = field.length { count } else { 1 };
+                position
+                    .checked_next_multiple_of(number.bytes())?
+                    .checked_add(count.checked_mul(number.bytes())?)
+            }
+            (Element::Message(inner), Length::Single) => {
+                position.checked_add(inner.plain_bytes?[position % 8])
+            }
+            _ => None,
+        };
+        let bytes_from = |start: usize| {
+            Some(fields.iter().try_fold(start, after)? - start).filter(|&bytes| bytes > 0)
+        };
+        let all: Option<Vec<usize>> = (0..8).map(bytes_from).collect();
+        let plain_bytes = all.and_then(|all| all.try_into().ok());
+        Arc::new(MessageType { name: name.to_owned(), fields, plain_bytes })
+    }
+
     /// Whether it is ROS 2's time or duration: whole seconds, and nanoseconds after those.
     pub(crate) fn is_time(&self) -> bool {
         let is_whole = |field: &Field, name: &str| {
