@@ -8,6 +8,8 @@ use std::fmt;
 pub enum Backend {
     /// An interpreter, which runs anywhere.
     Portable,
+    /// Machine code for AArch64 processors, on Linux and macOS.
+    Neon,
     /// Machine code for x86-64 processors with AVX2 and FMA.
     Avx2,
     /// Machine code for x86-64 processors with AVX-512 F and DQ.
@@ -16,12 +18,14 @@ pub enum Backend {
 
 impl Backend {
     /// Every back end, whether or not this machine has it.
-    pub const ALL: &'static [Backend] = &[Backend::Portable, Backend::Avx2, Backend::Avx512];
+    pub const ALL: &'static [Backend] =
+        &[Backend::Portable, Backend::Neon, Backend::Avx2, Backend::Avx512];
 
     /// Its name on the command line.
     pub fn name(self) -> &'static str {
         match self {
             Backend::Portable => "portable",
+            Backend::Neon => "neon",
             Backend::Avx2 => "avx2",
             Backend::Avx512 => "avx512",
         }
@@ -29,11 +33,7 @@ impl Backend {
 
     /// Whether this processor has the instructions, and this system lets a program write code.
     pub fn is_available(self) -> bool {
-        #[cfg(target_arch = "x86_64")]
-        if crate::emitter::can_run(self) {
-            return true;
-        }
-        self == Backend::Portable
+        self == Backend::Portable || crate::emitter::can_run(self)
     }
 
     /// The fastest that is available.

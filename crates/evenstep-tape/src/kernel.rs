@@ -1,6 +1,7 @@
 //! A tape made ready to run on one back end.
 
 use crate::backend::Backend;
+use crate::emitter::Executable;
 use crate::interpreter::Interpreter;
 use crate::tape::{Extent, Tape};
 
@@ -51,28 +52,24 @@ pub struct Memory<'a> {
 #[derive(Debug)]
 pub enum Kernel {
     Interpreted(Interpreter),
-    #[cfg(target_arch = "x86_64")]
-    Native(crate::emitter::Executable),
+    Native(Executable),
 }
 
 impl Kernel {
     /// Falls back on the interpreter where machine code cannot run. The width depends only on
     /// `lanes`, the back end and the tape.
     pub fn new(tape: &Tape, lanes: Lanes, stride: usize, backend: Backend) -> Kernel {
-        #[cfg(target_arch = "x86_64")]
         if !tape.has_calls()
-            && let Some(native) = crate::emitter::Executable::new(tape, lanes, stride, backend)
+            && let Some(native) = Executable::new(tape, lanes, stride, backend)
         {
             return Kernel::Native(native);
         }
-        let _ = backend;
         Kernel::Interpreted(Interpreter::new(tape, lanes, stride))
     }
 
     pub fn shape(&self) -> &Shape {
         match self {
             Kernel::Interpreted(interpreter) => &interpreter.shape,
-            #[cfg(target_arch = "x86_64")]
             Kernel::Native(native) => native.shape(),
         }
     }
@@ -90,7 +87,6 @@ impl Kernel {
         };
         match self {
             Kernel::Interpreted(interpreter) => interpreter.run(memory, passes),
-            #[cfg(target_arch = "x86_64")]
             Kernel::Native(native) => native.run(memory, passes),
         }
     }

@@ -14,7 +14,6 @@ mod backend;
 mod buffer;
 mod cells;
 mod circuit;
-#[cfg(target_arch = "x86_64")]
 mod emitter;
 mod function;
 mod interpreter;

@@ -3,6 +3,11 @@
 //! Every operation is exactly rounded and every sum across lanes has one order, so each
 //! instruction set gives the bits that [`Portable`] defines.
 
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+#[macro_use]
+mod halves;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod portable;
 mod precision;
 mod root;
@@ -113,7 +118,7 @@ pub trait Whole: Simd {
     /// a + scale·b, rounded twice.
     fn point_sum(self, a: Point, scale: f64, b: Point) -> Point;
 
-    /// The lanes in one or two parts, of a register each. A loop with many live values runs once
+    /// The lanes in one or two parts. A loop with many live values runs once
     /// for each part, or it would not fit the registers.
     fn parts(self) -> impl Iterator<Item = Self::Part>;
     /// A bit for each lane in which `a` is less than `b`.
@@ -140,6 +145,8 @@ pub trait Whole: Simd {
 #[derive(Clone, Copy, Debug)]
 pub enum Isa {
     Portable,
+    #[cfg(target_arch = "aarch64")]
+    Neon(pulp::aarch64::Neon),
     #[cfg(target_arch = "x86_64")]
     Avx2(pulp::x86::V3),
     #[cfg(target_arch = "x86_64")]
@@ -154,6 +161,10 @@ impl Isa {
             (Backend::Avx512, _, Some(simd)) => return Isa::Avx512(simd),
             (Backend::Avx512 | Backend::Avx2, Some(simd), _) => return Isa::Avx2(simd),
             _ => {}
+        }
+        #[cfg(target_arch = "aarch64")]
+        if let (Backend::Neon, Some(simd)) = (backend, pulp::aarch64::Neon::try_new()) {
+            return Isa::Neon(simd);
         }
         let _ = backend;
         Isa::Portable
@@ -170,6 +181,11 @@ macro_rules! with_simd {
                 let $simd = Portable;
                 $work
             }
+            #[cfg(target_arch = "aarch64")]
+            Isa::Neon($simd) => $simd.vectorize(once(
+                #[inline(always)]
+                || $work,
+            )),
             #[cfg(target_arch = "x86_64")]
             Isa::Avx2($simd) => $simd.vectorize(once(
                 #[inline(always)]

@@ -1,6 +1,6 @@
 //! The definition of each vector operation, for any processor.
 //!
-//! On x86-64 the arithmetic here is not inlined. It serves only processors too old for AVX2, and a
+//! The arithmetic here is not inlined. It serves only processors with neither AVX2 nor NEON, and a
 //! copy of it in every kernel would take longer to compile than the vector code does.
 
 use evenstep_core::internal::vectorised_with_fma;
@@ -12,8 +12,7 @@ pub struct Portable;
 
 impl Portable {
     /// A fused multiply-add in each lane, in single precision.
-    #[cfg_attr(target_arch = "x86_64", inline(never))]
-    #[cfg_attr(not(target_arch = "x86_64"), inline(always))]
+    #[inline(never)]
     pub fn add_products(sums: &mut [f32; LANES], a: &[f32; LANES], b: &[f32; LANES]) {
         vectorised_with_fma(
             #[inline(always)]
@@ -28,8 +27,7 @@ impl Portable {
 
 macro_rules! each_lane {
     ($($name:ident($first:ident $(, $other:ident)*) = $value:expr;)*) => {$(
-        #[cfg_attr(target_arch = "x86_64", inline(never))]
-        #[cfg_attr(not(target_arch = "x86_64"), inline(always))]
+        #[inline(never)]
         fn $name(self, $first: Lanes $(, $other: Lanes)*) -> Lanes {
             let mut result = $first;
             for lane in 0..LANES {
@@ -58,8 +56,7 @@ impl Simd for Portable {
         root_seed(a) = f64::from_bits(ROOT_SEED.wrapping_sub(a.to_bits() >> 1));
     }
 
-    #[cfg_attr(target_arch = "x86_64", inline(never))]
-    #[cfg_attr(not(target_arch = "x86_64"), inline(always))]
+    #[inline(never)]
     fn mul_add(self, a: Lanes, b: Lanes, mut c: Lanes) -> Lanes {
         vectorised_with_fma(
             #[inline(always)]

@@ -1,22 +1,27 @@
-//! Compiles tapes to x86-64 machine code.
+//! Compiles tapes to machine code for x86-64 and AArch64.
 //!
 //! | Stage | Its job |
 //! |---|---|
 //! | `pack` | For a single run, puts like operations in the lanes of a vector, where that pays |
 //! | `schedule` | Orders the instructions, and interleaves copies for several vectors of runs |
-//! | `generate` | Selects a machine instruction for each, and wraps them in a loop |
+//! | `generate`, with `pins` and `detours` | Wraps them in a loop |
 //! | `registers` | Allocates registers for `generate`, and spills values to memory |
-//! | `encode` | Writes each instruction's bytes |
-//! | `executable` | Maps the bytes as code, and calls it |
+//! | `x86`, `aarch64` | Select and encode each machine instruction, behind the trait in `machine` |
+//! | `executable`, with `pages` | Maps the bytes as code, and calls it |
 
-mod encode;
+mod aarch64;
+mod detours;
 mod executable;
 mod generate;
+mod machine;
 mod pack;
+mod pages;
+mod pins;
 mod registers;
 mod schedule;
 #[cfg(test)]
 mod tests;
+mod x86;
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -24,13 +29,15 @@ use std::sync::Arc;
 use crate::backend::Backend;
 use crate::kernel::{Lanes, Shape};
 use crate::tape::{Extent, Instruction, LoopTape, Op, Tape};
-use encode::Width;
+use aarch64::Aarch64;
 pub use executable::{Executable, can_run};
+use machine::{Assembler, Width};
+use x86::X86;
 
 /// A shorter tape is one chain of dependent operations, which vectors only lengthen.
 const FEWEST_PACKED: usize = 100;
 
-/// A function `(cells, inputs, outputs, passes, scratch, constants)` in the System V convention.
+/// A function `(cells, inputs, outputs, passes, scratch, constants)`.
 struct Code {
     bytes: Vec<u8>,
     constants: Vec<f64>,
@@ -44,12 +51,15 @@ struct Code {
 
 /// `None` for the portable back end, and where an offset would not fit an instruction.
 fn emit(tape: &Tape, lanes: Lanes, stride: usize, backend: Backend) -> Option<Code> {
-    let widest = match backend {
-        Backend::Portable => return None,
-        Backend::Avx2 => Width::Ymm,
-        Backend::Avx512 => Width::Zmm,
-    };
+    match backend {
+        Backend::Portable => None,
+        Backend::Neon => emit_in::<Aarch64>(tape, lanes, stride, Width::Neon),
+        Backend::Avx2 => emit_in::<X86>(tape, lanes, stride, Width::Ymm),
+        Backend::Avx512 => emit_in::<X86>(tape, lanes, stride, Width::Zmm),
+    }
+}
 
+fn emit_in<A: Assembler>(tape: &Tape, lanes: Lanes, stride: usize, widest: Width) -> Option<Code> {
     // Pack a single run, if the estimate says that this saves a third of the time.
     let is_long = tape.instructions.len() >= FEWEST_PACKED;
     if lanes == Lanes::One && is_long && tape.is_plain() && tape.extent().outputs == 0 {
@@ -59,21 +69,21 @@ fn emit(tape: &Tape, lanes: Lanes, stride: usize, backend: Backend) -> Option<Co
             && let packed = pack::pack(tape, widest)
             && saves_enough(pack::cost(&packed.tape, widest).total)
         {
-            return emit_packed(&packed, stride, widest);
+            return emit_packed::<A>(&packed, stride, widest);
         }
     }
 
     // Otherwise each lane is a run or a row of its own.
     let vector = if lanes == Lanes::One { Width::Scalar } else { widest };
     let vectors = lanes.runs().unwrap_or(1).div_ceil(vector.lanes());
-    let (ordered, copies) = schedule::order(
+    let (ordered, copies) = schedule::order::<A>(
         &without_search_fallbacks(tape, vector),
         vector,
         vectors,
         matches!(lanes, Lanes::Alike(_)),
     );
     let shape = Shape { lanes, width: copies * vector.lanes(), stride, extent: tape.extent() };
-    generate::function(&ordered, shape, vector, &[])
+    generate::function::<A>(&ordered, shape, vector, &[])
 }
 
 /// A scalar searches a table by itself, so it needs nothing that went into a search's second argument.
@@ -98,10 +108,10 @@ fn without_search_fallbacks(tape: &Tape, vector: Width) -> Cow<'_, Tape> {
     Cow::Owned(Tape { instructions, tables: tape.tables.clone(), loops: tape.loops.clone() })
 }
 
-fn emit_packed(packed: &pack::Packed, stride: usize, vector: Width) -> Option<Code> {
+fn emit_packed<A: Assembler>(packed: &pack::Packed, stride: usize, vector: Width) -> Option<Code> {
     let extent = packed.tape.extent();
     let extent = Extent { cells: extent.cells * vector.lanes(), ..extent };
-    let (ordered, _) = schedule::order(&packed.tape, vector, 1, false);
+    let (ordered, _) = schedule::order::<A>(&packed.tape, vector, 1, false);
     let shape = Shape { lanes: Lanes::One, width: 1, stride, extent };
-    generate::function(&ordered, shape, vector, &packed.tables)
+    generate::function::<A>(&ordered, shape, vector, &packed.tables)
 }

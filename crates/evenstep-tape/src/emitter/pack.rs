@@ -6,7 +6,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::encode::Width;
+use super::machine::Width;
 use crate::tape::{Instruction, Op, Place, Tape, Value};
 
 /// By lane, a value of the scalar tape, or none where the lane is unused.
@@ -52,7 +52,7 @@ pub fn pack(scalar: &Tape, width: Width) -> Packed {
     let stores = stored_vectors(scalar, lanes);
     let mut builder = Builder {
         scalar,
-        lanes,
+        width,
         packed: Packed { tape: Tape::default(), tables: Vec::new() },
         found: vec![None; scalar.instructions.len()],
         known: FxHashMap::default(),
@@ -173,7 +173,7 @@ type Sources = [Option<Source>; 8];
 
 struct Builder<'a> {
     scalar: &'a Tape,
-    lanes: usize,
+    width: Width,
     packed: Packed,
     /// Where each of the scalar tape's values has been computed.
     found: Vec<Option<Source>>,
@@ -218,8 +218,9 @@ impl Builder<'_> {
         std::array::from_fn(|lane| match ops[lane]? {
             Op::Constant(_) => Some(Source { vector: table?, lane }),
             Op::Load(Place::Cell(cell)) => {
-                let vector = self.push(Op::Load(Place::Cell(cell / self.lanes as u32)), &[]);
-                Some(Source { vector, lane: cell as usize % self.lanes })
+                let vector =
+                    self.push(Op::Load(Place::Cell(cell / self.width.lanes() as u32)), &[]);
+                Some(Source { vector, lane: cell as usize % self.width.lanes() })
             }
             // An input is in every lane.
             load @ Op::Load(_) => Some(Source { vector: self.push(load, &[]), lane }),
@@ -238,12 +239,12 @@ impl Builder<'_> {
                 source.filter(|source| source.vector == vector).map(|source| source.lane)
             })
         };
-        // Merge in one source at a time: AVX-512 permutes two vectors at once, and AVX2 blends.
+        // Merge in one source at a time: AVX2 blends, and the others permute two vectors at once.
         let mut gathered = vectors[0];
         let mut picks = picks_from(gathered);
         for &vector in &vectors[1..] {
             let others = picks_from(vector);
-            gathered = if self.lanes == 8 {
+            gathered = if self.width != Width::Ymm {
                 let both =
                     std::array::from_fn(|lane| others[lane].map(|pick| pick + 8).or(picks[lane]));
                 self.permute(both, [gathered, vector])
@@ -258,14 +259,15 @@ impl Builder<'_> {
         self.permute(picks, [gathered; 2])
     }
 
-    /// A lane with no pick keeps that of the first vector. AVX2 reads only that one, by halves of lanes.
+    /// The second vector's lanes are numbered from 8. A lane with no pick keeps that of the first vector.
+    /// AVX2 reads only that one, by halves of lanes.
     fn permute(&mut self, picks: [Option<usize>; 8], [first, second]: [Value; 2]) -> Value {
         let picks: [u64; 8] = std::array::from_fn(|lane| picks[lane].unwrap_or(lane) as u64);
         if picks.into_iter().eq(0..8) {
             return first;
         }
         let halves = picks.map(|pick| (2 * pick + 1) << 32 | (2 * pick));
-        let indices = self.constant(if self.lanes == 8 { picks } else { halves });
+        let indices = self.constant(if self.width == Width::Ymm { halves } else { picks });
         self.push(Op::Permute, &[indices, first, second])
     }
 }

@@ -3,7 +3,7 @@
 //! The whole future of a straight line is known, so the value that gives up its register is the
 //! one needed last (Belady's rule).
 
-use super::encode::{Address, Assembler, Base, Operand, Register, Width};
+use super::machine::{Address, Assembler, Base, MOST_REGISTERS, Register};
 use super::schedule::Readers;
 use crate::tape::Value;
 
@@ -11,9 +11,7 @@ use crate::tape::Value;
 pub const CALL_ARGUMENTS: usize = 3;
 
 /// The vector of scratch that holds the address of the kernel's `Loops`. Their cells follow it.
-pub fn loops_vector(width: Width) -> usize {
-    CALL_ARGUMENTS + width.registers()
-}
+pub const LOOPS_VECTOR: usize = CALL_ARGUMENTS + MOST_REGISTERS;
 
 /// A copy of a value in memory, from which it can be reloaded.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,8 +29,8 @@ struct Location {
     reads_done: u32,
 }
 
-pub struct Registers {
-    pub code: Assembler,
+pub struct Registers<A> {
+    pub code: A,
     readers: Readers,
     values: Vec<Location>,
     /// For each register, the value in it.
@@ -48,10 +46,10 @@ pub struct Registers {
     freed_scratch: Vec<Address>,
 }
 
-impl Registers {
-    pub fn new(code: Assembler, readers: Readers, values: usize, loop_cells: usize) -> Registers {
-        let count = code.width.registers();
-        let scratch_vectors = loops_vector(code.width) + 1 + loop_cells;
+impl<A: Assembler> Registers<A> {
+    pub fn new(code: A, readers: Readers, values: usize, loop_cells: usize) -> Self {
+        let count = A::registers(code.width());
+        let scratch_vectors = LOOPS_VECTOR + 1 + loop_cells;
         Registers {
             code,
             readers,
@@ -66,7 +64,7 @@ impl Registers {
     }
 
     pub fn scratch(&self, vector: usize) -> Address {
-        Address { base: Base::Scratch, offset: (vector * self.code.width.bytes()) as i32 }
+        Address { base: Base::Scratch, offset: (vector * self.code.width().bytes()) as i32 }
     }
 
     /// A vector of scratch that nothing else has used, so it can keep a value from pass to pass.
@@ -181,10 +179,8 @@ impl Registers {
     /// Emits a copy of `value` into `register`, without recording it.
     pub fn copy_into(&mut self, register: Register, value: Value) {
         match (self.register_of(value), self.home_of(value)) {
-            (Some(source), _) => self.code.load(register, Operand::Register(source)),
-            (None, Some(Home::Vector(address))) => {
-                self.code.load(register, Operand::Memory(address))
-            }
+            (Some(source), _) => self.code.copy(register, source),
+            (None, Some(Home::Vector(address))) => self.code.load(register, address),
             (None, Some(Home::Shared(address))) => self.code.broadcast(register, address),
             (None, None) => unreachable!("value {value} is read before it is computed"),
         }
@@ -200,14 +196,12 @@ impl Registers {
         })
     }
 
-    /// `value` for an instruction that can read it from memory. It is loaded all the same when it
-    /// is about to be read again and registers are to spare.
-    pub fn operand(&mut self, value: Value) -> Operand {
-        let spare = self.holders.iter().filter(|holder| holder.is_none()).count() > 1;
-        let again = self.next_read(value).is_some_and(|reader| reader - self.now < 8);
-        match (self.register_of(value), self.home_of(value)) {
-            (None, Some(Home::Vector(address))) if !(spare && again) => Operand::Memory(address),
-            _ => Operand::Register(self.in_register(value)),
-        }
+    pub fn free_count(&self) -> usize {
+        self.holders.iter().filter(|holder| holder.is_none()).count()
+    }
+
+    /// Whether one of the next so many instructions reads `value`.
+    pub fn is_read_again_within(&self, value: Value, instructions: u32) -> bool {
+        self.next_read(value).is_some_and(|reader| reader - self.now < instructions)
     }
 }

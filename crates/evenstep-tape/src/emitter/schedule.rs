@@ -1,7 +1,7 @@
 //! Instruction scheduling: puts a tape in an order that needs few registers, and interleaves copies
 //! of it so that the processor has independent work.
 
-use super::encode::Width;
+use super::machine::{Assembler, Width};
 use crate::tape::{Instruction, Op, Place, Tape, Value};
 
 /// The tape in its order of execution, repeated for up to `vectors` vectors of runs, and the number
@@ -11,7 +11,12 @@ use crate::tape::{Instruction, Op, Place, Tape, Value};
 /// fill the wait. About as many as the registers hold go instruction by instruction. A short tape takes
 /// several such groups, one after another, and the processor overlaps them. With `alike`, the
 /// number of copies does not depend on the tape.
-pub fn order(tape: &Tape, width: Width, vectors: usize, alike: bool) -> (Tape, usize) {
+pub fn order<A: Assembler>(
+    tape: &Tape,
+    width: Width,
+    vectors: usize,
+    alike: bool,
+) -> (Tape, usize) {
     let single = depth_first(tape);
 
     // Choose how many copies to make, and how many of them to interleave.
@@ -24,7 +29,9 @@ pub fn order(tape: &Tape, width: Width, vectors: usize, alike: bool) -> (Tape, u
             33..=100 => (2, if width == Width::Zmm { 4 } else { 8 }),
             _ => (4, 4),
         };
-        let fitting = width.registers() * 7 / 4 / most_alive(tape, &single).max(1);
+        let is_computed = |value: Value| tape.instructions[value as usize].op.arity() > 0;
+        let alive = most_alive(&tape.instructions, single.iter().copied(), is_computed);
+        let fitting = A::registers(width) * 7 / 4 / alive.max(1);
         together = 1 << fitting.clamp(1, most_together).ilog2();
         copies = (1024 / single.len().max(1)).clamp(together, most_copies);
         copies = if alike { vectors } else { (1 << copies.ilog2()).min(vectors) };
@@ -55,17 +62,20 @@ pub fn order(tape: &Tape, width: Width, vectors: usize, alike: bool) -> (Tape, u
     (ordered, copies)
 }
 
-/// The most computed values that wait to be read at any point of `order`.
-fn most_alive(tape: &Tape, order: &[usize]) -> usize {
-    let mut alive = vec![false; tape.instructions.len()];
+/// The most values that wait to be read at any point of `order`, of those that count.
+pub fn most_alive(
+    instructions: &[Instruction],
+    order: impl DoubleEndedIterator<Item = usize>,
+    counts: impl Fn(Value) -> bool,
+) -> usize {
+    let mut alive = vec![false; instructions.len()];
     let mut count = 0;
     let mut most = 0;
-    for &index in order.iter().rev() {
+    for index in order.rev() {
         count -= usize::from(alive[index]);
-        for &value in tape.instructions[index].arguments() {
-            let is_computed = tape.instructions[value as usize].op.arity() > 0;
-            count += usize::from(is_computed && !alive[value as usize]);
-            alive[value as usize] = is_computed;
+        for &value in instructions[index].arguments().iter().filter(|&&value| counts(value)) {
+            count += usize::from(!alive[value as usize]);
+            alive[value as usize] = true;
         }
         most = most.max(count);
     }

@@ -1,8 +1,8 @@
 //! Machine code against the interpreter, on random tapes.
 //!
-//! Each tape's code runs on the processor where it can, and always in an emulator built on an
-//! independent decoder. So AVX-512 is tested on machines that lack it, and the emulator checks that
-//! the code stays inside its memory.
+//! Each tape's code runs on the processor where it can. That for x86-64 also runs in an emulator built
+//! on an independent decoder. So AVX-512 is tested on machines that lack it, and the emulator checks that
+//! the code stays inside its memory. `.ci/aarch64` runs these tests under QEMU.
 
 mod emulator;
 
@@ -13,9 +13,11 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
-use super::encode::Width;
+use super::aarch64::Aarch64;
+use super::machine::Width;
 use super::pack::pack;
-use super::{Executable, emit, emit_packed};
+use super::x86::X86;
+use super::{Code, Executable, emit, emit_packed};
 use crate::backend::Backend;
 use crate::interpreter::Interpreter;
 use crate::kernel::{Lanes, Memory, Shape};
@@ -24,7 +26,9 @@ use crate::tape::{Instruction, Op, Place, Tape, Value};
 const STRIDE: usize = 32;
 const COLUMNS: usize = 3;
 const PASSES: usize = 3;
-const TABLES: [&[f64]; 2] = [&[1.5, -2.0, 0.25], &[9.0, 8.0, 7.0, 6.0, 5.0, 4.0, 3.0, 2.0, 1.0]];
+const EMITTED: [Backend; 3] = [Backend::Neon, Backend::Avx2, Backend::Avx512];
+const TABLES: [&[f64]; 3] =
+    [&[0.75], &[1.5, -2.0, 0.25], &[9.0, 8.0, 7.0, 6.0, 5.0, 4.0, 3.0, 2.0, 1.0]];
 const SLOW_PATHS: [SlowPath; 2] = [SlowPath::Tan, SlowPath::Remainder];
 
 fn number() -> impl Strategy<Value = f64> {
@@ -39,18 +43,18 @@ fn operation() -> impl Strategy<Value = Op> {
     let comparisons = select(vec![Less, LessOrEqual, Equal, Unordered]);
     let fused = |(negate_product, negate_addend)| Op::MulAdd { negate_product, negate_addend };
     prop_oneof![
-           10 => select(vec![Op::Add, Op::Sub, Op::Mul, Op::Div]),
-           8 => any::<(bool, bool)>().prop_map(fused),
-           5 => select(vec![Op::Sqrt, Op::Floor, Op::And, Op::Or, Op::Xor, Op::Select]),
-           2 => Just(Op::Predict),
-    2 => (0..TABLES.len() as u32).prop_map(Op::Gather),
-           3 => select(vec![Op::AddWords, Op::MultiplyHalves, Op::Lesser, Op::Greater]),
-           1 => (0u8..64).prop_map(Op::ShiftLeft),
-           1 => (0u8..64).prop_map(Op::ShiftRight),
-           2 => comparisons.prop_map(Op::Compare),
-           2 => number().prop_map(|x| Op::Constant(x.to_bits())),
-           2 => select(&SLOW_PATHS[..]).prop_map(Op::CallWhere),
-       ]
+        10 => select(vec![Op::Add, Op::Sub, Op::Mul, Op::Div]),
+        8 => any::<(bool, bool)>().prop_map(fused),
+        5 => select(vec![Op::Sqrt, Op::Floor, Op::And, Op::Or, Op::Xor, Op::Select]),
+        2 => Just(Op::Predict),
+        2 => (0..TABLES.len() as u32).prop_map(Op::Gather),
+        3 => select(vec![Op::AddWords, Op::MultiplyHalves, Op::Lesser, Op::Greater]),
+        1 => (0u8..64).prop_map(Op::ShiftLeft),
+        1 => (0u8..64).prop_map(Op::ShiftRight),
+        2 => comparisons.prop_map(Op::Compare),
+        2 => number().prop_map(|x| Op::Constant(x.to_bits())),
+        2 => select(&SLOW_PATHS[..]).prop_map(Op::CallWhere),
+    ]
 }
 
 /// Which NaN an operation gives is not defined, so its bits must not reach a bitwise operation.
@@ -111,8 +115,29 @@ fn outcome(
     kept.map(|value| if value.is_nan() { u64::MAX } else { value.to_bits() }).collect()
 }
 
+type Runner<'a> = Box<dyn FnMut(Memory, usize) + 'a>;
+
+/// Each way that this machine has to run the code.
+fn runners(code: &Code, backend: Backend) -> Vec<Runner<'_>> {
+    let mut runners: Vec<Runner> = Vec::new();
+    if backend != Backend::Neon {
+        runners.push(Box::new(|memory, passes| emulator::run(code, memory, passes)));
+    }
+    if backend.is_available() {
+        let mut native = Executable::of(code, backend).unwrap();
+        runners.push(Box::new(move |memory, passes| native.run(memory, passes)));
+    }
+    runners
+}
+
+/// `PROPTEST_RNG_SEED` and `PROPTEST_CASES` choose other tapes, for a long search.
+fn config(seed: u64, cases: u32) -> ProptestConfig {
+    let fixed = ProptestConfig { rng_seed: RngSeed::Fixed(seed), cases, ..Default::default() };
+    proptest::test_runner::contextualize_config(fixed)
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(2), cases: 600, ..Default::default() })]
+    #![proptest_config(config(2, 600))]
 
     #[test]
     fn machine_code_matches_the_interpreter(
@@ -125,17 +150,13 @@ proptest! {
     ) {
         let tape = tape(cells, &operations, &stores, lanes);
         let mut interpreter = Interpreter::new(&tape, lanes, STRIDE);
-        for backend in [Backend::Avx2, Backend::Avx512] {
+        for backend in EMITTED {
             let code = emit(&tape, lanes, STRIDE, backend).unwrap();
             let compared = code.shape.width;
             prop_assert!(compared <= interpreter.shape.width);
             let expected = outcome(interpreter.shape, &numbers, compared, |m, n| interpreter.run(m, n));
-            let emulated = outcome(code.shape, &numbers, compared, |m, n| emulator::run(&code, m, n));
-            prop_assert_eq!(&emulated, &expected, "emulated {}", backend);
-            if backend.is_available() {
-                let mut native = Executable::new(&tape, lanes, STRIDE, backend).unwrap();
-                let executed = outcome(code.shape, &numbers, compared, |m, n| native.run(m, n));
-                prop_assert_eq!(&executed, &expected, "{}", backend);
+            for run in runners(&code, backend) {
+                prop_assert_eq!(&outcome(code.shape, &numbers, compared, run), &expected, "{}", backend);
             }
         }
     }
@@ -150,11 +171,16 @@ proptest! {
     ) {
         let tape = repeated(&tape(3, &operations, &stores, Lanes::Runs(1)), cells, &shifts);
         let mut interpreter = Interpreter::new(&tape, Lanes::One, STRIDE);
-        for width in [Width::Ymm, Width::Zmm] {
-            let code = emit_packed(&pack(&tape, width), STRIDE, width).unwrap();
+        let codes = [
+            emit_packed::<Aarch64>(&pack(&tape, Width::Neon), STRIDE, Width::Neon),
+            emit_packed::<X86>(&pack(&tape, Width::Ymm), STRIDE, Width::Ymm),
+            emit_packed::<X86>(&pack(&tape, Width::Zmm), STRIDE, Width::Zmm),
+        ];
+        for (backend, code) in EMITTED.into_iter().zip(codes.map(Option::unwrap)) {
             let expected = outcome(code.shape, &numbers, 1, |m, n| interpreter.run(m, n));
-            let emulated = outcome(code.shape, &numbers, 1, |m, n| emulator::run(&code, m, n));
-            prop_assert_eq!(emulated, expected, "{:?}", width);
+            for run in runners(&code, backend) {
+                prop_assert_eq!(&outcome(code.shape, &numbers, 1, run), &expected, "{}", backend);
+            }
         }
     }
 }
@@ -208,15 +234,50 @@ fn carried_values_that_trade_places_are_all_kept() {
         for cell in 0..count {
             tape.push(Instruction::new(Op::Store(Place::Cell(cell)), &[(cell + 1) % count]));
         }
-        let mut cells: Vec<f64> = (0..count).map(f64::from).collect();
-        let code = emit(&tape, Lanes::One, 1, Backend::Avx2).unwrap();
-        emulator::run(&code, Memory { cells: &mut cells, inputs: &[], outputs: &mut [] }, 3);
-        assert!((0..count).all(|cell| cells[cell as usize] == f64::from((cell + 3) % count)));
+        for backend in EMITTED {
+            for mut run in runners(&emit(&tape, Lanes::One, 1, backend).unwrap(), backend) {
+                let mut cells: Vec<f64> = (0..count).map(f64::from).collect();
+                run(Memory { cells: &mut cells, inputs: &[], outputs: &mut [] }, 3);
+                assert!(
+                    (0..count).all(|cell| cells[cell as usize] == f64::from((cell + 3) % count))
+                );
+            }
+        }
+    }
+}
+
+/// On AArch64 this needs long jumps, and each way of adding an offset to a pointer.
+#[test]
+fn a_long_tape_reaches_its_far_cells_and_columns() {
+    const CELLS: u32 = 70_000;
+    const FAR_STRIDE: usize = 2_100_001;
+    let mut tape = Tape::default();
+    let input = tape.push(Instruction::new(Op::Load(Place::Input(1)), &[]));
+    let mut sum = tape.push(Instruction::new(Op::Predict, &[input]));
+    for cell in 0..CELLS {
+        let term = tape.push(Instruction::new(Op::Load(Place::Cell(cell)), &[]));
+        sum = tape.push(Instruction::new(Op::Add, &[sum, term]));
+        tape.push(Instruction::new(Op::Store(Place::Cell(cell)), &[sum]));
+    }
+    let mut inputs = vec![0.0; FAR_STRIDE];
+    inputs.extend([1.0, 2.0]);
+    for backend in EMITTED {
+        for lanes in [Lanes::One, Lanes::Runs(2)] {
+            let code = emit(&tape, lanes, FAR_STRIDE, backend).unwrap();
+            let width = code.shape.width;
+            for mut run in runners(&code, backend) {
+                // The first pass fills the cells with ones, and the second sums them.
+                let mut cells = vec![0.0; code.shape.extent.cells * width];
+                run(Memory { cells: &mut cells, inputs: &inputs, outputs: &mut [] }, 2);
+                let is_right = |cell: usize| cells[cell * width] == cell as f64 + 3.0;
+                assert!((0..CELLS as usize).all(is_right), "{backend}");
+            }
+        }
     }
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(3), ..Default::default() })]
+    #![proptest_config(config(3, 256))]
 
     #[test]
     fn a_search_finds_the_interval_that_counting_does(
@@ -239,10 +300,10 @@ proptest! {
             Vec::from_iter(outputs.into_iter().map(|found| (!found.is_nan()).then_some(found)))
         };
         let expected = Vec::from_iter(inputs.iter().map(count));
-        let code = emit(&tape, Lanes::One, 1, Backend::Avx2).unwrap();
-        prop_assert_eq!(&found_by(&mut |memory, passes| emulator::run(&code, memory, passes)), &expected);
-        if let Some(mut native) = Executable::new(&tape, Lanes::One, 1, Backend::Avx2) {
-            prop_assert_eq!(&found_by(&mut |memory, passes| native.run(memory, passes)), &expected);
+        for backend in EMITTED {
+            for mut run in runners(&emit(&tape, Lanes::One, 1, backend).unwrap(), backend) {
+                prop_assert_eq!(&found_by(&mut run), &expected, "{}", backend);
+            }
         }
     }
 }
