@@ -11,7 +11,10 @@ ORDERS = {
     "blanes-moan4": 4,
     "blanes-moan6": 6,
     "kahan-li8": 8,
+    "blanes-casas8": 8,
     "rk4": 4,
+    "rk5": 5,
+    "rk8": 8,
     "implicit-midpoint": 2,
     "gauss4": 4,
     "backward-euler": 1,
@@ -19,7 +22,7 @@ ORDERS = {
     "radau5": 5,
 }
 
-EXPLICIT = ("euler", "rk4")
+EXPLICIT = ("euler", "rk4", "rk5", "rk8")
 IMPLICIT = ("implicit-midpoint", "gauss4", "backward-euler", "radau3", "radau5")
 DAMPED_SPLITTINGS = ("symplectic-euler", "symplectic-euler-position-first", "verlet")
 

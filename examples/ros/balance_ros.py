@@ -6,11 +6,12 @@ import these types from `sensor_msgs` and `std_msgs`.
 
 import os
 from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cyclonedds.domain import DomainParticipant
 from cyclonedds.idl import IdlStruct
-from cyclonedds.idl.types import float64, int32, sequence, uint32
+from cyclonedds.idl.types import float64, int32, uint32
 from cyclonedds.pub import DataWriter
 from cyclonedds.sub import DataReader
 from cyclonedds.topic import Topic
@@ -26,10 +27,10 @@ class Header(IdlStruct, typename="std_msgs::msg::dds_::Header_"):
 @dataclass
 class JointState(IdlStruct, typename="sensor_msgs::msg::dds_::JointState_"):
     header: Header
-    name: sequence[str]
-    position: sequence[float64]
-    velocity: sequence[float64]
-    effort: sequence[float64]
+    name: Sequence[str]
+    position: Sequence[float64]
+    velocity: Sequence[float64]
+    effort: Sequence[float64]
 
 
 @dataclass

@@ -6,57 +6,11 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use evenstep::internal::printable;
+use evenstep_gallery::EXAMPLES;
 
 use crate::arguments::SuggestedWords;
 use crate::failure::Failure;
 use crate::terminal::{eprint_line, print};
-
-macro_rules! examples {
-    ($($name:literal),*) => {
-        &[$(($name, include_str!(concat!("../gallery/", $name, ".toml")))),*]
-    };
-}
-
-/// Each file's first line is a comment that describes it.
-const EXAMPLES: &[(&str, &str)] = examples![
-    "spring",
-    "fall",
-    "bouncing-ball",
-    "kepler",
-    "double-pendulum",
-    "henon-heiles",
-    "lorenz",
-    "rlc",
-    "kinetics",
-    "fpu",
-    "heat",
-    "car",
-    "buck",
-    "outer-solar-system",
-    "figure-eight",
-    "cluster",
-    "melt",
-    "dam-break",
-    "floating-ball",
-    "cloth",
-    "flag",
-    "cradle",
-    "gas",
-    "pile",
-    "chain",
-    "drape",
-    "billiards",
-    "drum",
-    "hourglass",
-    "motor",
-    "servo",
-    "arm",
-    "cart-pole",
-    "cart-pole-plant",
-    "drone",
-    "quadrotor",
-    "crane"
-];
 
 #[derive(Args)]
 pub struct NewOptions {

@@ -75,7 +75,7 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
 
 /// Makes the manual's Rust examples doctests.
 #[cfg(doctest)]
-#[doc = include_str!("../docs/library.md")]
-#[doc = include_str!("../docs/control.md")]
-#[doc = include_str!("../docs/live.md")]
+#[doc = include_str!("../../../docs/library.md")]
+#[doc = include_str!("../../../docs/control.md")]
+#[doc = include_str!("../../../docs/live.md")]
 struct Manual;

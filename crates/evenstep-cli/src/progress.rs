@@ -112,11 +112,21 @@ impl ProgressMonitor {
     }
 }
 
-/// SIGHUP, the signal of a closed terminal, unless `nohup` has set it to be ignored. Only Linux can
-/// tell, so elsewhere it is `None`.
+/// SIGHUP, the signal of a closed terminal, unless `nohup` has set it to be ignored.
+#[cfg(unix)]
+#[allow(unsafe_code)]
 fn hang_up() -> Option<i32> {
-    const SIGHUP: i32 = 1;
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:"))?;
-    (u64::from_str_radix(ignored.trim(), 16).ok()? & 1 == 0).then_some(SIGHUP)
+    // SAFETY: zeros are a valid `sigaction`. With no new action, the call only writes the present one there.
+    let present = unsafe {
+        let mut present: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(consts::SIGHUP, std::ptr::null(), &mut present);
+        present
+    };
+    (present.sa_sigaction != libc::SIG_IGN).then_some(consts::SIGHUP)
+}
+
+/// Ctrl-Break, which is also how one Windows program asks another to stop.
+#[cfg(windows)]
+fn hang_up() -> Option<i32> {
+    Some(consts::SIGBREAK)
 }

@@ -45,7 +45,9 @@ pub mod internal {
     pub use crate::random::Random;
     pub use crate::real::{Comparison, INTEGER_OFFSET, LoopBody, Real, Slope, table_entry};
     pub use crate::simd::{all_finite, vectorised, vectorised_with_fma};
-    pub use crate::stepping::tables::Scheme;
+    pub use crate::stepping::tables::{
+        ExplicitTable, Scheme, WISDOM_HOLMAN, WISDOM_HOLMAN_CORRECTOR,
+    };
     pub use crate::stepping::{
         Differentiable, Explicit, Hermite, Implicit, ImplicitShape, Interpolation, Layout,
         Linearisation, NoConvergence, Scaled, SmallNewton, Span, System, TakenStep, TooLarge,

@@ -30,8 +30,16 @@ pub enum Method {
     BlanesMoan6,
     /// Kahan and Li's composition of 17 stages.
     KahanLi8,
+    /// Blanes, Casas and Escorihuela-Tomàs's Nyström method of 19 stages.
+    BlanesCasas8,
+    /// Kepler orbits about the heaviest particle, with Laskar and Robutel's kicks and corrector.
+    WisdomHolman,
     /// Classical Runge-Kutta.
     Rk4,
+    /// Dormand and Prince's Runge-Kutta method of 6 stages.
+    Rk5,
+    /// Their method of 12 stages.
+    Rk8,
     /// The implicit midpoint rule.
     ImplicitMidpoint,
     /// Two-stage Gauss-Legendre.
@@ -71,7 +79,11 @@ impl Method {
         Self::BlanesMoan4,
         Self::BlanesMoan6,
         Self::KahanLi8,
+        Self::BlanesCasas8,
+        Self::WisdomHolman,
         Self::Rk4,
+        Self::Rk5,
+        Self::Rk8,
         Self::ImplicitMidpoint,
         Self::Gauss4,
         Self::BackwardEuler,
@@ -92,7 +104,11 @@ impl Method {
             Self::BlanesMoan4 => ("blanes-moan4", 4, tables::BLANES_MOAN_4, "Nyström splitting of 6 stages"),
             Self::BlanesMoan6 => ("blanes-moan6", 6, tables::BLANES_MOAN_6, "Nyström splitting of 11 stages"),
             Self::KahanLi8 => ("kahan-li8", 8, tables::KAHAN_LI_8, "Splitting of 17 stages"),
+            Self::BlanesCasas8 => ("blanes-casas8", 8, tables::BLANES_CASAS_8, "Nyström splitting of 19 stages"),
+            Self::WisdomHolman => ("wisdom-holman", 4, Scheme::Splitting(tables::WISDOM_HOLMAN), "For particles that orbit a heavy one"),
             Self::Rk4 => ("rk4", 4, tables::RK4, "Classical Runge-Kutta"),
+            Self::Rk5 => ("rk5", 5, tables::RK5, "Runge-Kutta of 6 stages"),
+            Self::Rk8 => ("rk8", 8, tables::RK8, "Runge-Kutta of 12 stages"),
             Self::ImplicitMidpoint => ("implicit-midpoint", 2, Scheme::Implicit(&tables::MIDPOINT), "Implicit, for any Hamiltonian"),
             Self::Gauss4 => ("gauss4", 4, Scheme::Implicit(&tables::GAUSS_4), "Implicit, for any Hamiltonian"),
             Self::BackwardEuler => ("backward-euler", 1, Scheme::Implicit(&tables::BACKWARD_EULER), "Implicit and L-stable, for stiff models"),
@@ -124,7 +140,8 @@ impl Method {
 
     /// Whether it preserves phase-space area on a conservative system.
     pub fn is_symplectic(self) -> bool {
-        !matches!(self, Self::Euler | Self::Rk4 | Self::BackwardEuler | Self::Radau3 | Self::Radau5)
+        let damps = matches!(self, Self::BackwardEuler | Self::Radau3 | Self::Radau5);
+        !damps && !matches!(self.scheme(), Scheme::Explicit(_))
     }
 
     /// Whether reversing the velocities retraces the path of a conservative system.
@@ -140,6 +157,11 @@ impl Method {
     /// Whether it applies only to systems that have a position and its velocity.
     pub fn needs_positions(self) -> bool {
         matches!(self.scheme(), Scheme::Splitting(_) | Scheme::ImplicitKick)
+    }
+
+    /// Whether it applies only to particles under gravity.
+    pub fn needs_orbits(self) -> bool {
+        self == Self::WisdomHolman
     }
 
     /// What it conserves in place of an energy E, to a higher order in `dt`, and exactly under

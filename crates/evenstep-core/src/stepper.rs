@@ -23,6 +23,8 @@ pub enum StepError {
     WrongLength,
     /// The method would lose its order on a force that depends on velocity.
     VelocityDependence(Method),
+    /// The method is only for particles under gravity.
+    NoOrbits(Method),
     /// An implicit method was asked for more than 1,000 coordinates.
     TooLarge,
     /// Newton's method found no solution.
@@ -43,6 +45,9 @@ impl fmt::Display for StepError {
                 "{method} needs forces that ignore velocity; call `step_separable`, or use verlet \
                  or rk4"
             ),
+            Self::NoOrbits(method) => {
+                write!(f, "{method} is for particles under gravity; use blanes-moan6, or a scene")
+            }
             Self::TooLarge => write!(
                 f,
                 "implicit methods step at most {MAX_IMPLICIT_COORDINATES} coordinates of a \
@@ -83,6 +88,9 @@ pub struct Stepper {
 impl Stepper {
     /// A stepper for `coordinates` positions and as many velocities, at tick 0.
     pub fn new(method: Method, dt: Time, coordinates: usize) -> Result<Stepper, StepError> {
+        if method.needs_orbits() {
+            return Err(StepError::NoOrbits(method));
+        }
         let n = coordinates;
         let layout = |separable| Layout { states: 2 * n, positions: n, separable };
         let general = Explicit::new(method, layout(false), 0.0);
@@ -141,7 +149,7 @@ impl Stepper {
         self.advance(x, v, false, acceleration)
     }
 
-    /// Takes one step under an `acceleration(x, t, a)` that ignores velocity. Every method can.
+    /// Takes one step under an `acceleration(x, t, a)` that ignores velocity. Any stepper can.
     #[inline]
     pub fn step_separable(
         &mut self,

@@ -21,7 +21,7 @@ fn assert_order(method: Method, error: impl Fn(i128) -> f64) {
 
 #[test]
 fn every_method_keeps_its_order_under_a_force_that_depends_on_time() {
-    for &method in Method::ALL {
+    for &method in Method::ALL.iter().filter(|method| !method.needs_orbits()) {
         // x'' = −x + 3·cos 2t from rest has the solution cos t − cos 2t.
         assert_order(method, |rate| {
             let mut stepper = stepper(method, rate);
@@ -42,7 +42,7 @@ fn every_method_keeps_its_order_under_a_force_that_depends_on_time() {
 #[test]
 fn a_damped_spring_keeps_the_order_or_is_refused() {
     let damped = |x: &[f64], v: &[f64], _, a: &mut [f64]| a[0] = -x[0] - 0.2 * v[0];
-    for &method in Method::ALL {
+    for &method in Method::ALL.iter().filter(|method| !method.needs_orbits()) {
         if !method.accepts_velocity_dependence() {
             let refusal = stepper(method, 1).step(&mut [1.0], &mut [0.0], damped);
             assert_eq!(refusal, Err(StepError::VelocityDependence(method)));
@@ -53,7 +53,11 @@ fn a_damped_spring_keeps_the_order_or_is_refused() {
             let mut x = [1.0];
             let mut v = [0.0];
             (0..10 * rate).for_each(|_| stepper.step(&mut x, &mut v, damped).unwrap());
-            libm::hypot(x[0] + 0.33685168059, v[0] - 0.18534570698)
+            let frequency = 0.99_f64.sqrt();
+            let (sine, cosine) = libm::sincos(10.0 * frequency);
+            let decay = libm::exp(-1.0);
+            let position = decay * (cosine + 0.1 * sine / frequency);
+            libm::hypot(x[0] - position, v[0] + decay * sine / frequency)
         });
     }
 }

@@ -25,6 +25,7 @@ mod members;
 mod number;
 mod numbers;
 mod obj;
+mod orbits;
 mod particles;
 mod scene_data;
 mod source;

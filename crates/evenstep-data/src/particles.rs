@@ -9,7 +9,7 @@ use evenstep_diagnostics::{Result, counted};
 use super::number::Bound;
 use super::table::{ColumnSpec, Form, Row, Table};
 use super::text::quote;
-use super::{ParticleData, StatedUnits, frames};
+use super::{ParticleData, StatedUnits, frames, orbits};
 
 const EXAMPLE: &str = "mass,x,y,z,vx,vy,vz";
 
@@ -41,7 +41,17 @@ struct Frame {
 
 pub fn parse(name: &str, text: &str, form: Form, frame: Option<i64>) -> Result<ParticleData> {
     let table = Table::new(name, text, form, &COLUMNS)?;
-    let found = find_columns(&table)?;
+    if table.find(&COLUMNS).is_ok_and(|[x, ..]| x.is_some()) || !orbits::is_elements(&table) {
+        return parse_coordinates(name, &table, frame);
+    }
+    // The hints decide where the header is, and which of its words are units.
+    let mut data = orbits::parse(name, &Table::new(name, text, form, &orbits::COLUMNS)?)?;
+    frames::choose(name, 1, frame, &mut data.notes)?;
+    Ok(data)
+}
+
+fn parse_coordinates(name: &str, table: &Table, frame: Option<i64>) -> Result<ParticleData> {
+    let found = find_columns(table)?;
     let [x, y, z, vx, vy, vz, mass, radius, label, wx, wy, wz, time, id] = found;
     let units = StatedUnits::of(
         name,
@@ -54,7 +64,7 @@ pub fn parse(name: &str, text: &str, form: Form, frame: Option<i64>) -> Result<P
     data.notes.extend(table.unknown_units_note([x, y, z, radius]));
 
     // Read the rows of the chosen frame.
-    let frame = find_frame(name, &table, time.zip(id), frame, &mut data.notes)?;
+    let frame = find_frame(name, table, time.zip(id), frame, &mut data.notes)?;
     let mut ids = Ids::default();
     let mut is_renumbered = false;
     let notes = table.for_each_row(|row| {
@@ -77,16 +87,7 @@ pub fn parse(name: &str, text: &str, form: Form, frame: Option<i64>) -> Result<P
         if wx.or(wy).or(wz).is_some() {
             data.spins.get_or_insert_default().push(vector(row, [wx, wy, wz])?);
         }
-        if let Some(mass) = mass {
-            data.masses.get_or_insert_default().push(row.number(mass, Bound::NotNegative)?);
-        }
-        if let Some(radius) = radius {
-            data.radii.get_or_insert_default().push(row.number(radius, Bound::NotNegative)?);
-        }
-        if let Some(label) = label {
-            data.names.get_or_insert_default().push(row.text(label).into_owned());
-        }
-        Ok(())
+        data.push_properties(row, [mass, radius, label])
     })?;
     data.notes.extend(notes);
     if is_renumbered {
@@ -99,6 +100,26 @@ pub fn parse(name: &str, text: &str, form: Form, frame: Option<i64>) -> Result<P
         data.notes.push(format!("{name}: its frames differ in size, and the one read has {size}"));
     }
     Ok(data)
+}
+
+impl ParticleData {
+    /// Reads a row's mass, radius and name, from those columns that the table has.
+    pub(crate) fn push_properties(
+        &mut self,
+        row: &Row,
+        [mass, radius, label]: [Option<usize>; 3],
+    ) -> Result<()> {
+        if let Some(mass) = mass {
+            self.masses.get_or_insert_default().push(row.number(mass, Bound::NotNegative)?);
+        }
+        if let Some(radius) = radius {
+            self.radii.get_or_insert_default().push(row.number(radius, Bound::NotNegative)?);
+        }
+        if let Some(label) = label {
+            self.names.get_or_insert_default().push(row.text(label).into_owned());
+        }
+        Ok(())
+    }
 }
 
 /// The index of each of [`COLUMNS`] that the table has. It must have x, and y too unless it is

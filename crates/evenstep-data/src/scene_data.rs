@@ -13,6 +13,9 @@ pub struct ParticleData {
     pub positions: Vec<[f64; 3]>,
     /// A missing component is 0.
     pub velocities: Option<Vec<[f64; 3]>>,
+    /// Whether they orbit the first particle. Each velocity must then be multiplied by the square root
+    /// of G times the two masses.
+    pub is_orbits: bool,
     /// Angular velocities. A missing component is 0.
     pub spins: Option<Vec<[f64; 3]>>,
     /// Only when the file has momenta, and neither velocities nor masses.

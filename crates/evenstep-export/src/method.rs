@@ -1,7 +1,7 @@
 //! The C function `take_piece`, which takes one step of the method, with the tables that it reads.
 
 use evenstep_core::Method;
-use evenstep_core::internal::{Implicit, ImplicitShape, Scheme};
+use evenstep_core::internal::{ExplicitTable, Implicit, ImplicitShape, Scheme};
 use evenstep_diagnostics::{Error, Result};
 use evenstep_runtime::plant::{JacobianShape, SubsystemSpec};
 
@@ -73,14 +73,7 @@ impl<'a> Solve<'a> {
 pub fn print(method: Method, solves: &[&Solve]) -> String {
     match method.scheme() {
         _ if !solves.is_empty() => implicit(solves),
-        Scheme::Explicit(table) => [
-            constants([("STAGES", table.nodes.len())]),
-            doubles("NODES", table.nodes),
-            doubles("WEIGHTS", table.weights),
-            format!("static const double DIVISOR = {};\n\n", number(table.divisor)),
-            include_str!("c/runge_kutta.c").to_owned(),
-        ]
-        .concat(),
+        Scheme::Explicit(table) => runge_kutta(table),
         Scheme::Splitting(table) => splitting(table.kicks, table.drifts, false),
         Scheme::ImplicitKick | Scheme::Implicit(_) => splitting(&[1.0, 0.0], &[1.0], true),
     }
@@ -100,10 +93,29 @@ pub fn operations(method: Method, states: usize, rates: u64, solve: Option<&Solv
                 stages * stages * 2 * jacobian.pattern.len() as u64 + unknowns * band * (band + 4);
             NEWTON_ITERATIONS * (stages * rates + matrix + unknowns * (6 * stages + 12))
         }
-        (None, Scheme::Explicit(table)) => table.nodes.len() as u64 * of_stage,
+        (None, Scheme::Explicit(table)) => {
+            let stages = table.nodes.len() as u64;
+            let entries = table.matrix.concat().into_iter().filter(|&entry| entry != 0.0).count();
+            let further_moves = (entries as u64).saturating_sub(stages);
+            stages * of_stage + further_moves * 2 * states
+        }
         (None, Scheme::Splitting(table)) => table.kicks.len() as u64 * (of_stage + states),
         (None, Scheme::ImplicitKick | Scheme::Implicit(_)) => of_stage,
     }
+}
+
+fn runge_kutta(table: ExplicitTable) -> String {
+    // An array of C is never empty, so the rows end with a spare entry.
+    let rows = [table.matrix.concat(), vec![0.0]].concat();
+    [
+        constants([("STAGES", table.nodes.len()), ("KEPT_STAGES", table.kept_stages())]),
+        doubles("NODES", table.nodes),
+        doubles("TABLEAU", &rows),
+        doubles("WEIGHTS", table.weights),
+        format!("static const double DIVISOR = {};\n\n", number(table.divisor)),
+        include_str!("c/runge_kutta.c").to_owned(),
+    ]
+    .concat()
 }
 
 fn splitting(kicks: &[f64], drifts: &[f64], is_kick_implicit: bool) -> String {

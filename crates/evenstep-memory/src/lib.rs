@@ -63,7 +63,19 @@ pub fn check(bytes: u64) -> Result<(), Shortage> {
         return Ok(());
     }
     check_limits(Path::new("/"), bytes)?;
+    #[cfg(not(target_os = "linux"))]
+    check_machine(bytes)?;
     check_address_space(bytes)
+}
+
+/// macOS and Windows would swap for a long time before they refused.
+#[cfg(not(target_os = "linux"))]
+fn check_machine(bytes: u64) -> Result<(), Shortage> {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory_specifics(sysinfo::MemoryRefreshKind::nothing().with_ram());
+    let usable = usable_part(system.available_memory());
+    let is_short = sysinfo::IS_SUPPORTED_SYSTEM && usable < bytes;
+    if is_short { Err(Shortage::Machine { usable }) } else { Ok(()) }
 }
 
 /// `root` holds `proc` and `sys`. A system without them sets no limit here.

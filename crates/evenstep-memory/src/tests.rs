@@ -139,5 +139,5 @@ fn without_the_kernels_files_only_the_allocator_decides() {
 fn this_machine_has_some_megabytes_and_no_exabyte() {
     assert_eq!(check(8 << 20), Ok(()));
     let shortage = check(1 << 60).unwrap_err();
-    assert_eq!(shortage == Shortage::Refused, !cfg!(target_os = "linux"));
+    assert_ne!(shortage, Shortage::Refused);
 }

@@ -22,8 +22,6 @@ mod locking;
 mod pacer;
 #[allow(missing_docs)]
 mod refusal;
-#[cfg_attr(target_os = "linux", path = "system/linux.rs")]
-#[cfg_attr(not(target_os = "linux"), path = "system/portable.rs")]
 mod system;
 #[allow(missing_docs)]
 mod tuning;

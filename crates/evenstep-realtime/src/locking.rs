@@ -77,6 +77,7 @@ mod tests {
     }
 
     #[test]
+    #[cfg(target_os = "linux")]
     fn a_refusal_gives_a_limit_that_is_enough_in_each_tools_unit() {
         let Refusal { message, remedy } = refusal(14 * MIB, &io::ErrorKind::OutOfMemory.into());
         assert!(message.starts_with("locking 14 MiB of memory was refused"), "{message}");

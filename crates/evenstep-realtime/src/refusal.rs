@@ -10,11 +10,13 @@ pub struct Refusal {
 }
 
 impl Refusal {
-    pub(crate) fn new(request: &str, error: &io::Error, remedy: &str) -> Refusal {
-        let is_unsupported = error.kind() == io::ErrorKind::Unsupported;
-        Refusal {
-            message: format!("{request} was refused: {error}"),
-            remedy: if is_unsupported { "only Linux offers it" } else { remedy }.to_owned(),
-        }
+    /// `on_linux` is the remedy there.
+    pub(crate) fn new(request: &str, error: &io::Error, on_linux: &str) -> Refusal {
+        let remedy = match error.kind() {
+            io::ErrorKind::Unsupported => "this system does not offer it",
+            _ if cfg!(target_os = "linux") => on_linux,
+            _ => "leave that flag out, or give it another value",
+        };
+        Refusal { message: format!("{request} was refused: {error}"), remedy: remedy.to_owned() }
     }
 }

@@ -20,6 +20,7 @@ const HASHES: &[(&str, &str)] = &[
     ("heat", "5e15aa557759a356"),
     ("car", "18dc410bcf1b5e86"),
     ("buck", "064bdb3f8db862b5"),
+    ("solar-system", "7b80953d9d4b21b0"),
     ("outer-solar-system", "1a1a182d46cf49f1"),
     ("figure-eight", "2ee74c02bad774e4"),
     ("cluster", "268f8fde3380ed04"),
@@ -64,7 +65,7 @@ fn write_example(folder: &Folder, name: &str, hash: &str) -> (String, String) {
 #[test]
 fn every_example_has_one_hash() {
     let folder = Folder::new();
-    let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/gallery")).unwrap();
+    let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples")).unwrap();
     let files =
         files.filter(|file| file.as_ref().unwrap().path().extension() == Some("toml".as_ref()));
     assert_eq!([files.count(), folder.stdout("new --list").lines().count()], [HASHES.len(); 2]);

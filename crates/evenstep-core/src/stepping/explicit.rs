@@ -15,6 +15,7 @@ pub struct Explicit<R> {
     scheme: Scheme,
     layout: Layout,
     stage: Vec<R>,
+    /// Those of each stage that is kept, one after another.
     rates: Vec<R>,
     weighted_rates: Vec<R>,
     /// `rates` holds the forces at the start of the next step.
@@ -32,7 +33,8 @@ impl<R: Real> Explicit<R> {
         }
         let scratch = || vec![blank; layout.states];
         let stage = scratch();
-        let rates = scratch();
+        let kept = if let Scheme::Explicit(table) = scheme { table.kept_stages() } else { 1 };
+        let rates = vec![blank; kept * layout.states];
         let weighted_rates = scratch();
         Some(Explicit { scheme, layout, stage, rates, weighted_rates, forces_known: false })
     }
@@ -69,12 +71,12 @@ impl<R: Real> Explicit<R> {
 
     /// The forces that the last step ended with.
     pub fn forces(&self) -> &[R] {
-        &self.rates[self.layout.positions..]
+        &self.rates[self.layout.positions..self.layout.states]
     }
 
     /// Supplies the forces at the start of the next step.
     pub fn assume_forces(&mut self, forces: &[R]) {
-        self.rates[self.layout.positions..].copy_from_slice(forces);
+        self.rates[self.layout.positions..self.layout.states].copy_from_slice(forces);
         self.forces_known = true;
     }
 
@@ -82,7 +84,7 @@ impl<R: Real> Explicit<R> {
     pub fn prepare_forces<T>(&mut self, compute: impl FnOnce(&mut [R]) -> T) -> T {
         // An implicit kick reads the time at the end of its step.
         self.forces_known = !matches!(self.scheme, Scheme::ImplicitKick);
-        compute(&mut self.rates[self.layout.positions..])
+        compute(&mut self.rates[self.layout.positions..self.layout.states])
     }
 
     /// To be called when the state or the system changed between steps.
@@ -153,22 +155,31 @@ impl<R: Real> Explicit<R> {
         state: &mut [R],
         span: Span<R>,
     ) {
-        let positions = self.layout.positions;
+        let Layout { states, positions, .. } = self.layout;
+        let keeps_all = self.rates.len() > states;
+        let place = |stage: usize| if keeps_all { stage * states } else { 0 };
         for (index, (&node, &weight)) in table.nodes.iter().zip(table.weights).enumerate() {
+            // The newest rates come last, so that the stage waits for them in one operation only.
             self.stage.copy_from_slice(state);
-            if index > 0 {
-                system.add_scaled(0, &mut self.stage, span.part(node), &self.rates);
+            for (earlier, &entry) in table.matrix[index].iter().enumerate() {
+                if entry != 0.0 {
+                    let rates = &self.rates[place(earlier)..][..states];
+                    system.add_scaled(0, &mut self.stage, span.part(entry), rates);
+                }
             }
-            let (velocities, forces) = self.rates.split_at_mut(positions);
+            let rates = &mut self.rates[place(index)..][..states];
+            let (velocities, forces) = rates.split_at_mut(positions);
             velocities.copy_from_slice(&self.stage[positions..2 * positions]);
             system.forces(&self.stage, span.at(node), forces);
+
             // Summing the rates first rounds the state once a step, not once a stage.
             let fma = system.fma();
-            for (sum, &rate) in self.weighted_rates.iter_mut().zip(&self.rates) {
-                *sum = if index == 0 {
-                    rate
-                } else {
-                    rate.mul_add_with(rate.constant(weight), *sum, fma)
+            for (sum, &rate) in self.weighted_rates.iter_mut().zip(&*rates) {
+                *sum = match (index, weight) {
+                    (0, 1.0) => rate,
+                    (0, _) => rate * rate.constant(weight),
+                    (_, 0.0) => *sum,
+                    _ => rate.mul_add_with(rate.constant(weight), *sum, fma),
                 };
             }
         }

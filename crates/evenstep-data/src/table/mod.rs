@@ -202,7 +202,7 @@ impl<'a> Table<'a> {
         record.filled() == self.width && 2 * numbers.count() > self.width
     }
 
-    fn header_error(&self, message: impl Display, help: impl Into<String>) -> Error {
+    pub fn header_error(&self, message: impl Display, help: impl Into<String>) -> Error {
         Error::input(format!("{}, row {}: {message}", self.name, self.layout.line), help)
     }
 

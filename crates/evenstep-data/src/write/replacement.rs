@@ -45,7 +45,11 @@ impl Replacement {
         file.as_file().sync_all()?;
         // A forked process may still have it open, and would keep the finished file locked.
         let _ = file.as_file().unlock();
-        file.persist(path).map(drop).map_err(|failure| failure.error)
+        // Unlike `persist`, this also replaces a file that a reader has open on Windows.
+        let (_, mut temporary) = file.into_parts();
+        fs::rename(&temporary, path)?;
+        temporary.disable_cleanup(true);
+        Ok(())
     }
 }
 

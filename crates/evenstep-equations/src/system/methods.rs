@@ -13,6 +13,8 @@ use super::System;
 pub enum MethodError {
     /// A splitting method, and no position with its velocity.
     NoPositions,
+    /// A method that is only for particles.
+    NoOrbits,
     /// The method would lose its order, because forces read more than positions and time.
     VelocityDependence,
     TooLargeForNewton,
@@ -22,6 +24,9 @@ pub enum MethodError {
 
 impl System {
     pub fn check_method(&self, method: Method) -> Result<(), MethodError> {
+        if method.needs_orbits() {
+            return Err(MethodError::NoOrbits);
+        }
         if method.needs_positions() && self.layout().positions == 0 {
             return Err(MethodError::NoPositions);
         }

@@ -291,6 +291,11 @@ pub(crate) trait ForceTerm: Debug + Send {
         None
     }
 
+    /// Its constant, if it is gravity.
+    fn gravity(&self) -> Option<f64> {
+        None
+    }
+
     /// Itself, if it is gravity among a handful of bodies.
     fn as_few_bodies(&self) -> Option<FewBodies> {
         None

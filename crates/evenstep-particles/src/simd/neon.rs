@@ -88,7 +88,8 @@ impl Simd for Half {
     #[inline(always)]
     fn points(self, table: &PointTable, offsets: &[u16; LANES]) -> [Self::Raw; 4] {
         let [a, b, c, d] = offsets.as_chunks::<4>().0[usize::from(self.is_high)];
-        let points = [point_at(table, a), point_at(table, b), point_at(table, c), point_at(table, d)];
+        let points =
+            [point_at(table, a), point_at(table, b), point_at(table, c), point_at(table, d)];
         transposed(self.set, points)
     }
 }

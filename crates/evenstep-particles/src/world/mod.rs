@@ -4,6 +4,7 @@
 //! and signals at any state. `trials` takes parts of a step, for a search for events. `lookout`, `prospects` and `tangent` serve the checks of accuracy and
 //! stability. `rotation` has the kick for magnetic fields, and `thermal` and `work` the signals that
 //! are computed on request. `driving` moves obstacles and pins, and `memory` has what contacts carry from step to step.
+//! `wisdom_holman` is the method for orbits, with `jacobi` and `kepler`.
 
 mod attachments;
 mod driving;
@@ -11,6 +12,8 @@ mod dynamics;
 mod field_sum;
 mod fluid;
 mod initial_forces;
+mod jacobi;
+mod kepler;
 mod lookout;
 mod massless;
 mod memory;
@@ -22,6 +25,7 @@ mod tangent;
 mod thermal;
 mod trials;
 mod upgrade;
+mod wisdom_holman;
 mod work;
 
 use std::sync::{Mutex, PoisonError};

@@ -4,6 +4,7 @@ use evenstep_core::internal::Layout;
 use evenstep_equations::System;
 
 use super::World;
+use super::wisdom_holman::CentralBody;
 use crate::workers::lock;
 
 #[derive(Clone, Copy, Debug)]
@@ -13,6 +14,8 @@ pub struct Prospects {
     pub operations: usize,
     /// Whether the forces read only positions and time.
     pub is_separable: bool,
+    /// Whether Wisdom and Holman's method suits it: free orbits about most of the mass.
+    pub has_orbits: bool,
     pub has_contacts: bool,
     /// Whether it has contacts or rods.
     pub is_restrained: bool,
@@ -31,11 +34,14 @@ impl World {
         let operations_per_particle =
             if has_contacts { 4000 } else { 5 + constraints.map_or(0, |_| 1500) };
         let Layout { separable, .. } = engine.method.layout();
+        let half_of_all = 0.5 * self.masses().iter().sum::<f64>();
+        let central = CentralBody::find(&self.constants, &engine);
         Prospects {
             operations: 100
                 + operations_per_particle * count
                 + all_hints().map(|hints| hints.operations).sum::<usize>(),
             is_separable: separable,
+            has_orbits: central.is_ok_and(|central| self.masses()[central.id] >= half_of_all),
             has_contacts,
             is_restrained: constraints.is_some(),
             step_limit: all_hints()

@@ -12,6 +12,7 @@ use super::driving::Forecast;
 use super::dynamics::{Constants, Dynamics, WantedTotals};
 use super::rotation::Rotation;
 use super::stepping::Engine;
+use super::wisdom_holman::{CentralBody, WisdomHolman};
 use super::work::{FieldSource, FieldSources};
 use super::{Backup, World, massless};
 use crate::constraints::{ConstraintSpec, Constraints};
@@ -254,6 +255,7 @@ impl World {
                 dynamics: Dynamics::new(forces, rotation),
                 potential: None,
                 constraints,
+                wisdom_holman: None,
             }),
             drivers,
             has_locked_spins: false,
@@ -283,6 +285,13 @@ impl World {
             constraints.check_start(&shape, &world.state)?;
         }
         world.check_initial_forces(&members)?;
+        if method.needs_orbits() {
+            let engine = &mut *lock(&world.engine);
+            let central = CentralBody::find(&world.constants, engine);
+            let central = central.map_err(|error| error.part(Part::Method))?;
+            let method = WisdomHolman::new(&central, &world.constants, &world.state);
+            engine.wisdom_holman = Some(Box::new(method));
+        }
         Ok(world)
     }
 

@@ -9,10 +9,11 @@ use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use evenstep_core::internal::{Clock, Explicit, Scaled, Span, System};
+use evenstep_core::internal::{Clock, Explicit, Scaled, Span, System, all_finite};
 use evenstep_core::maths::mul_add;
 
 use super::dynamics::{Constants, Dynamics};
+use super::wisdom_holman::WisdomHolman;
 use crate::constraints::Constraints;
 use crate::error::Error;
 use crate::forces::Splitting;
@@ -29,6 +30,8 @@ pub struct Engine {
     pub potential: Option<f64>,
     /// Contacts and rods.
     pub constraints: Option<Box<Constraints>>,
+    /// For that method, this takes the steps in place of `method`.
+    pub wisdom_holman: Option<Box<WisdomHolman>>,
 }
 
 /// A step that failed, with the tick that it would have reached.
@@ -52,6 +55,17 @@ pub struct NotFinite {
     pub value: f64,
 }
 
+impl NotFinite {
+    #[inline(always)]
+    pub fn first_in(values: &[f64]) -> Option<NotFinite> {
+        if all_finite(values) {
+            return None;
+        }
+        let index = values.iter().position(|value| !value.is_finite())?;
+        Some(NotFinite { index, value: values[index] })
+    }
+}
+
 impl Engine {
     /// Steps from each of `ticks`. With `observed`, a last force evaluation at the final positions
     /// gives the potential energy too. After a failure the state is of no use.
@@ -69,6 +83,7 @@ impl Engine {
                 force.as_few_bodies().zip(self.method.kicks_and_drifts())
             && constants.attachments.is_empty()
             && self.constraints.is_none()
+            && self.wisdom_holman.is_none()
             && few.fly(
                 constants.workers.isa,
                 &constants.masses,
@@ -91,6 +106,16 @@ impl Engine {
         ticks: Range<u64>,
         observed: bool,
     ) -> Result<(), Failure> {
+        if let Some(wisdom_holman) = &mut self.wisdom_holman {
+            self.method.forget_forces();
+            self.potential = None;
+            return ticks.into_iter().try_for_each(|tick| {
+                let stepped = with_simd!(constants.workers.isa, simd => {
+                    wisdom_holman.step(simd, constants, &mut self.dynamics, state, span_of(tick))
+                });
+                stepped.map_err(|cause| Failure { tick: tick + 1, cause })
+            });
+        }
         self.potential = with_simd!(constants.workers.isa, simd => {
             self.run_method(simd, constants, span_of, state, ticks, observed)
         })?;
@@ -163,6 +188,7 @@ impl Engine {
 
     /// Drops the forces and the energy that were kept from the last step.
     pub fn invalidate_caches(&mut self) {
+        self.wisdom_holman.iter_mut().for_each(|method| method.forget_forces());
         self.method.forget_forces();
         self.potential = None;
     }
@@ -257,8 +283,8 @@ impl<S> Stepper<'_, S> {
     /// start at index `first` of the state.
     #[cold]
     fn record_not_finite(&self, first: usize, values: &[f64]) {
-        let index = values.iter().position(|value| !value.is_finite());
-        let found = index.map(|index| NotFinite { index: first + index, value: values[index] });
+        let found =
+            NotFinite::first_in(values).map(|at| NotFinite { index: first + at.index, ..at });
         self.not_finite.set(self.not_finite.get().or(found));
     }
 

@@ -13,6 +13,7 @@ mod jointed;
 mod magnetic;
 mod meshes;
 mod moving;
+mod orbits;
 mod pairs;
 mod piles;
 mod random_scenes;

@@ -29,12 +29,18 @@ fn every_method_keeps_its_order_or_is_refused_with_a_reason() {
     let damped = binary().force(Springs::new(1.0).damping(0.3).edges([Edge::new(0, 1)]));
     for (scene, is_damped) in [(binary(), false), (driven, false), (damped, true)] {
         let mut accepted = 0;
-        for &method in Method::ALL {
+        for &method in Method::ALL.iter().filter(|method| !method.needs_orbits()) {
             match scene.clone().start(method, "0.1".parse().unwrap()) {
                 Ok(_) => {
-                    let steps = [2000, 100, 40, 12, 10][(method.order() / 2) as usize];
-                    let order = observed_order(&scene, method, steps);
-                    assert!((order - f64::from(method.order())).abs() < 0.2, "{method}: {order}");
+                    // These are tuned for a small leading term, so the next one adds to their order.
+                    let is_tuned =
+                        matches!(method, Method::Rk5 | Method::Rk8 | Method::BlanesCasas8);
+                    let steps = [2000, 100, 40, 12, if is_tuned { 14 } else { 10 }];
+                    let order =
+                        observed_order(&scene, method, steps[(method.order() / 2) as usize]);
+                    let excess = order - f64::from(method.order());
+                    let most = if is_tuned { 1.0 } else { 0.2 };
+                    assert!(-0.2 < excess && excess < most, "{method}: {order}");
                     accepted += 1;
                 }
                 Err(error) => assert!(
@@ -44,7 +50,7 @@ fn every_method_keeps_its_order_or_is_refused_with_a_reason() {
                 ),
             }
         }
-        assert_eq!(accepted, if is_damped { 5 } else { 11 });
+        assert_eq!(accepted, if is_damped { 7 } else { 14 });
     }
 }
 

@@ -1,4 +1,4 @@
-//! The standard library's clock, for systems other than Linux.
+//! The standard library's clock, and a refusal of each request that it cannot make.
 
 use std::io;
 use std::ops::Range;
@@ -45,11 +45,11 @@ fn unsupported<T>() -> io::Result<T> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
-pub fn affinity(_thread: SystemThread) -> io::Result<Vec<usize>> {
+pub fn affinity(_thread: super::SystemThread) -> io::Result<Vec<usize>> {
     unsupported()
 }
 
-pub fn pin(_thread: SystemThread, _cpu: usize) -> io::Result<()> {
+pub fn pin(_thread: super::SystemThread, _cpu: usize) -> io::Result<()> {
     unsupported()
 }
 

@@ -137,18 +137,20 @@ impl Advice {
         is_trusted: bool,
     ) -> Result<()> {
         let case = study.case;
-        let mut others: Vec<Method> =
-            Method::ALL.iter().copied().filter(|&method| method != case.method).collect();
+        let mut others: Vec<Method> = Method::ALL
+            .iter()
+            .copied()
+            .filter(|&method| method != case.method && study.accepts(method))
+            .collect();
         // In a stiff model, a method that is stable at the run's own step may be far cheaper.
         let is_stiff =
             !is_trusted && study.stability.limit(Method::Rk4, case.dt.to_f64() / STIFF).is_some();
         // Try first the methods that are likely to be cheap, which narrows the search for the rest.
-        // Over 17 evaluations a step means an implicit method.
         others.sort_by_key(|&method| {
             let is_held_back = is_stiff && is_unstable(study, &Case { method, ..case });
             (
                 is_held_back,
-                study.evaluations(method) > 17.0,
+                study.needs_solve(method),
                 method.order().abs_diff(4),
                 !method.is_symplectic(),
             )

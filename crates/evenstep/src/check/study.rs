@@ -24,6 +24,11 @@ use crate::run::Progress;
 use crate::settings::Settings;
 use crate::simulation::Simulation;
 
+/// What one stage of an implicit method costs, with its Jacobians and its solves, in evaluations of
+/// the forces. No explicit step takes as many.
+const NEWTON_EVALUATIONS: f64 = 32.0;
+/// Its five, and four drifts along Kepler orbits, which for a few planets cost about two each.
+const WISDOM_HOLMAN_EVALUATIONS: f64 = 13.0;
 /// What a tick costs besides its evaluations of the forces, in arithmetic operations.
 const TICK_OVERHEAD: f64 = 20.0;
 /// The same, for a step with Newton's method or with events.
@@ -168,10 +173,15 @@ impl<'a> Study<'a> {
             |prospects| prospects.is_separable,
         );
         match Explicit::new(method, Layout { states: 0, positions: 0, separable }, 0.0) {
+            Some(_) if method.needs_orbits() => WISDOM_HOLMAN_EVALUATIONS,
             Some(explicit) => (explicit.stages() - usize::from(explicit.carries_forces())) as f64,
-            // Newton's method, with its Jacobians and its solves, on each stage.
-            None => 32.0 * method.implicit_stages() as f64,
+            None => NEWTON_EVALUATIONS * method.implicit_stages() as f64,
         }
+    }
+
+    /// Whether a step of this model needs Newton's method.
+    pub fn needs_solve(&self, method: Method) -> bool {
+        self.evaluations(method) >= NEWTON_EVALUATIONS
     }
 
     /// The arithmetic operations in one evaluation of the forces.
@@ -186,7 +196,8 @@ impl<'a> Study<'a> {
     pub fn cost(&self, case: &Case) -> f64 {
         let evaluations = self.evaluations(case.method);
         // Newton's method and the search for events are loops in Rust.
-        let is_slow = evaluations > 17.0 || (self.prospects.is_none() && self.has_impacts());
+        let is_slow =
+            self.needs_solve(case.method) || (self.prospects.is_none() && self.has_impacts());
         let of_delays = self.model.contents.diagram.delays.len() as f64 * DELAY_OVERHEAD;
         case.steps as f64
             * (evaluations * self.operations()
@@ -207,6 +218,7 @@ impl<'a> Study<'a> {
     /// Whether the model can be stepped by a method.
     pub fn accepts(&self, method: Method) -> bool {
         match self.prospects {
+            Some(prospects) if method.needs_orbits() => prospects.has_orbits,
             Some(prospects) => prospects.is_separable || method.accepts_velocity_dependence(),
             None => self.model.contents.system().check_method(method).is_ok(),
         }

@@ -273,6 +273,10 @@ impl Contents {
                 ),
                 "use rk4; or gauss4 for a Hamiltonian, or radau3 for a stiff model",
             ),
+            MethodError::NoOrbits => Error::input(
+                format!("{method} is for particles under gravity, and this model has equations"),
+                "use blanes-moan6 or blanes-casas8; or write the bodies as [[particles]]",
+            ),
             MethodError::VelocityDependence => Error::input(
                 format!(
                     "{method} would lose its order here, because a force depends on `{}`, which is \

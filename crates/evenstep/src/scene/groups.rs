@@ -51,8 +51,8 @@ pub struct GroupBuilder<'a> {
     pub index: usize,
     pub values: &'a ScalarEvaluator<'a>,
     pub dimensions: usize,
-    /// The constant of the gravity that acts on it, for a cluster's equilibrium.
-    pub gravity: f64,
+    /// The constant of the gravity that acts on it, for orbits and for a cluster's equilibrium.
+    pub gravity: Option<f64>,
 }
 
 impl GroupBuilder<'_> {
@@ -159,8 +159,11 @@ Inertia::Factor(number.map_err(|error| error.with_help(help))?)
         let from_momenta = |momenta: &Vec<[f64; 3]>| {
             momenta.iter().zip(&masses).map(|(momentum, mass)| momentum.map(|p| p / mass)).collect()
         };
-        let velocities =
+        let mut velocities =
             data.velocities.clone().or_else(|| data.momenta.as_ref().map(from_momenta));
+        if let Some(velocities) = velocities.as_mut().filter(|_| data.is_orbits) {
+            self.scale_to_gravity(velocities, &masses)?;
+        }
         let faces = data.faces.iter().map(|face| face.iter().map(|&vertex| vertex as usize));
         let lines = data.lines.iter().map(|ends| ends.map(|vertex| vertex as usize));
         let group = Group::new(&data.positions[..]).faces(faces).lines(lines);
@@ -169,6 +172,19 @@ Inertia::Factor(number.map_err(|error| error.with_help(help))?)
         let group = velocities.into_iter().fold(group, Group::velocities);
         let group = data.spins.clone().into_iter().fold(group, Group::spins);
         Ok(data.periodic.into_iter().fold(group, Group::fills))
+    }
+
+    /// Gives each body the speed of its orbit about the first.
+    fn scale_to_gravity(&self, velocities: &mut [[f64; 3]], masses: &[f64]) -> Result<()> {
+        let Some(constant) = self.gravity.filter(|constant| constant * masses[0] > 0.0) else {
+            let help = "give the first row a mass, and add a force with `kind = \"gravity\"`";
+            return Err(self.at.error("nothing holds these bodies in their orbits", help));
+        };
+        for (velocity, mass) in velocities.iter_mut().zip(masses) {
+            let speed = (constant * (masses[0] + mass)).sqrt();
+            *velocity = velocity.map(|component| speed * component);
+        }
+        Ok(())
     }
 
     /// A group from a lattice, a block, a sheet or a Plummer sphere.
@@ -218,7 +234,7 @@ Inertia::Factor(number.map_err(|error| error.with_help(help))?)
                         count,
                         radius,
                         total.unwrap_or(1.0),
-                        self.gravity.abs(),
+                        self.gravity.map_or(1.0, f64::abs),
                         seed ^ (self.index as u64) << 40,
                     ),
                 )

@@ -210,13 +210,13 @@ impl SceneTables {
         Ok((scene, labels))
     }
 
-    /// The constant of the first gravity that acts on a group, or 1.
+    /// The constant of the first gravity that acts on a group.
     fn gravity_on(
         &self,
         group: &GroupTable,
         root: &Cursor,
         values: &ScalarEvaluator,
-    ) -> Result<f64> {
+    ) -> Result<Option<f64>> {
         let includes =
             |names: &[String]| group.name.as_ref().is_some_and(|name| names.contains(name));
         for (index, ForceEntry { table, .. }) in self.forces.iter().enumerate() {
@@ -224,12 +224,11 @@ impl SceneTables {
                 && table.groups().is_none_or(includes)
                 && table.between().is_none_or(|names| names.chunks(1).all(includes))
             {
-                return Ok(values
-                    .optional(&root.key("forces").item(index), "G", constant)?
-                    .unwrap_or(1.0));
+                let given = values.optional(&root.key("forces").item(index), "G", constant)?;
+                return Ok(given.or(Some(1.0)));
             }
         }
-        Ok(1.0)
+        Ok(None)
     }
 
     /// Turns a fault that the particles report into an error that points at its key in the model

@@ -152,7 +152,7 @@ fn known_solutions_are_reached() {
 #[test]
 fn every_method_moves_a_momentum_by_its_mass() {
     let free = model("", "q' = p/4\np' = 0\np(0) = 2");
-    for &method in Method::ALL {
+    for method in crate::methods() {
         assert_near(after(&free, &settings(method, "0.1"), 10).get("q").unwrap(), 0.5, 1e-14);
     }
 }

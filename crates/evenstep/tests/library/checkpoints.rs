@@ -13,7 +13,7 @@ const FORCED: &str = "x'' = -k*sin(x) + cos(t)\nx(0) = 1\nenergy = x'^2/2 - k*co
 fn every_method_resumes_bit_for_bit_on_any_back_end() {
     for equations in [FORCED, "x'' = -k*x - x'^3 + z\nz' = sin(t) - z"] {
         let model = model("k = 0.1", equations);
-        for settings in Method::ALL.iter().map(|&method| settings(method, "1/60")) {
+        for settings in crate::methods().into_iter().map(|method| settings(method, "1/60")) {
             if model.start(&settings).is_err() {
                 continue;
             }

@@ -92,7 +92,7 @@ impl Block for Integrator {
 
 fn features() -> impl Strategy<Value = Features> {
     let plant = (
-        select(Method::ALL),
+        select(crate::methods()),
         any::<[bool; 2]>(),
         select(&[Events::None, Events::Counter, Events::Floor, Events::FloorAndBall][..]),
     );

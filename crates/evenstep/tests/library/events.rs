@@ -59,7 +59,7 @@ fn every_method_keeps_its_order() {
     // The wall cuts an arc out of each turn. The motion resumes as cos(t + 2π/3).
     let model = model("", "x'' = -x\nx(0) = 1\nwhen x < -0.5: x' = -x'");
     let phase = 4.0 + 2.0 * std::f64::consts::FRAC_PI_3;
-    for &method in Method::ALL {
+    for method in crate::methods() {
         // The worst of several steps, since the error depends on where in a step the event falls.
         let error = |fewest: u64| {
             let errors = (fewest..2 * fewest).step_by(fewest.div_ceil(8) as usize).map(|steps| {
@@ -69,7 +69,12 @@ fn every_method_keeps_its_order() {
             });
             errors.fold(0.0, f64::max)
         };
-        let steps = if method.order() > 4 { 6 } else { 160 / u64::from(method.order()) };
+        let steps = match method.order() {
+            // With more, its error is that of rounding.
+            _ if method == Method::BlanesCasas8 => 4,
+            5.. => 6,
+            order => 160 / u64::from(order),
+        };
         let order = libm::log2(error(steps) / error(4 * steps)) / 2.0;
         assert!(order > f64::from(method.order()) - 0.25, "{method}: {order}");
     }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::{Command, Output};
 
-use evenstep::{Export, Exported, Method, Model, Settings, Trim};
+use evenstep::{Export, Exported, Model, Settings, Trim};
 use evenstep_core::internal::Random;
 use tempfile::{TempDir, tempdir};
 
@@ -130,7 +130,7 @@ fn random_model(random: &mut Random) -> Model {
 #[test]
 fn random_models_have_their_bits_under_every_method() {
     let mut random = Random::new(3, 0, 0);
-    for &method in Method::ALL {
+    for method in crate::methods() {
         let settings = Settings::new().method(method);
         // Some methods take only some models.
         let mut models = std::iter::repeat_with(|| random_model(&mut random)).take(20);

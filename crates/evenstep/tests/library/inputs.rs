@@ -74,7 +74,7 @@ fn every_method_of_order_three_or_more_follows_a_ramp_exactly() {
         "run = { dt = 0.5, duration = 2 }\nsystem.equations = \"x'' = u\"\ninputs.u = { file = 'a', interpolation = 'linear' }",
         &[("a", "0,0\n2,12\n")],
     );
-    for &method in evenstep::Method::ALL.iter().filter(|method| method.order() >= 3) {
+    for method in crate::methods().into_iter().filter(|method| method.order() >= 3) {
         assert_near(
             model
                 .as_ref()

@@ -31,6 +31,7 @@ mod loops_same_bits;
 mod methods;
 mod metrics;
 mod noise;
+mod orbits;
 mod other_numerics;
 mod overwriting;
 mod particle_forces;
@@ -118,6 +119,11 @@ fn assert_same_bits(model: &Model, settings: &Settings, steps: u64, parameter: &
             assert_eq!(batch.hashes()[9], expected, "a batch on {backend} {path:?}");
         }
     }
+}
+
+/// Those that can step equations.
+fn methods() -> Vec<Method> {
+    Method::ALL.iter().copied().filter(|method| !method.needs_orbits()).collect()
 }
 
 fn backends() -> impl Iterator<Item = Backend> {

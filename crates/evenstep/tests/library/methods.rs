@@ -5,12 +5,13 @@ use evenstep::{ErrorKind, Method, Model, Settings, Stepper, Time};
 use crate::{after, assert_near, backends, model, settings, time};
 
 /// The order observed on a model that defines its own `error`, or the refusal's advice.
-fn observed_order(model: &Model, method: Method) -> Result<f64, String> {
+fn observed_order(model: &Model, method: Method, tuned_rate: i128) -> Result<f64, String> {
     // Small enough for the leading term to dominate, and large enough to stay above rounding.
     let rate = match method.order() {
+        _ if matches!(method, Method::Rk8 | Method::BlanesCasas8) => tuned_rate,
         1 => 1000,
         2 | 3 => 100,
-        4 => 16,
+        4 | 5 => 16,
         6 => 8,
         _ => 3,
     };
@@ -23,10 +24,12 @@ fn observed_order(model: &Model, method: Method) -> Result<f64, String> {
     Ok(libm::log2(largest_error(rate)? / largest_error(2 * rate)?))
 }
 
-fn assert_orders(equations: &str, is_separable: bool) {
+/// Two methods of order 8 are tuned for a small leading term, which then dominates in a narrow range
+/// of steps. `tuned_rate` is a number of steps a second in that range.
+fn assert_orders(equations: &str, is_separable: bool, tuned_rate: i128) {
     let model = model("", equations);
-    for &method in Method::ALL {
-        match observed_order(&model, method) {
+    for method in crate::methods() {
+        match observed_order(&model, method, tuned_rate) {
             Ok(order) => {
                 assert!((order - f64::from(method.order())).abs() < 0.2, "{method}: {order}")
             }
@@ -46,12 +49,13 @@ fn orders_hold_on_a_nonlinear_problem() {
     assert_orders(
         "x'' = x - 2*x^3\nx(0) = 1/cosh(2)\nx'(0) = tanh(2)/cosh(2)\nerror = abs(x - 1/cosh(t - 2))",
         true,
+        6,
     );
 }
 
 #[test]
 fn orders_hold_on_a_forced_problem() {
-    assert_orders("x'' = -4*x + 5*cos(3*t)\nerror = abs(x - cos(2*t) + cos(3*t))", true);
+    assert_orders("x'' = -4*x + 5*cos(3*t)\nerror = abs(x - cos(2*t) + cos(3*t))", true, 4);
 }
 
 #[test]
@@ -59,13 +63,14 @@ fn orders_hold_on_a_damped_problem() {
     assert_orders(
         "x'' = -5*x - 2*x'\nx(0) = 1\nx'(0) = -1\nerror = abs(x - exp(-t)*cos(2*t))",
         false,
+        4,
     );
 }
 
 #[test]
 fn orders_hold_with_a_first_order_state_beside() {
     let equations = "x'' = -z\nz' = x' + x - z\nx'(0) = 1\nerror = hypot(x - sin(t), z - sin(t))";
-    assert_orders(equations, false);
+    assert_orders(equations, false, 4);
 }
 
 /// A model of q1, p1, q2 and p2, which start from the parameters a, b, c and d.
@@ -81,8 +86,10 @@ const POINT: [f64; 4] = [0.3, 0.4, -0.2, 0.5];
 
 fn flow(model: &Model, method: Method, from: [f64; 4], steps: u64) -> Vec<f64> {
     let named = ["a", "b", "c", "d"].into_iter().zip(from);
+    // At the shorter step, the errors of rk8 are too small to tell it from a symplectic method.
+    let dt = if method == Method::Rk8 { "1.5" } else { "0.5" };
     let settings =
-        named.fold(settings(method, "0.5"), |settings, (name, value)| settings.set(name, value));
+        named.fold(settings(method, dt), |settings, (name, value)| settings.set(name, value));
     after(model, &settings, steps).values()
 }
 
@@ -105,7 +112,7 @@ fn symplectic_defect(model: &Model, method: Method) -> f64 {
 #[test]
 fn exactly_the_methods_that_claim_it_are_symplectic() {
     let separable = hamiltonian(SEPARABLE);
-    for &method in Method::ALL {
+    for method in crate::methods() {
         let defect = symplectic_defect(&separable, method);
         assert!(
             if method.is_symplectic() { defect < 1e-9 } else { defect > 1e-6 },
@@ -121,7 +128,7 @@ fn exactly_the_methods_that_claim_it_are_symplectic() {
 #[test]
 fn exactly_the_methods_that_claim_it_are_reversible() {
     let model = hamiltonian(SEPARABLE);
-    for &method in Method::ALL {
+    for method in crate::methods() {
         let there_and_reversed = |from| {
             let end = flow(&model, method, from, 5);
             [end[0], -end[1], end[2], -end[3]]
@@ -138,7 +145,7 @@ fn exactly_the_methods_that_claim_it_are_reversible() {
 #[test]
 fn stepping_allocates_nothing() {
     let model = model("k = 1", "x'' = -k*sin(x) + tanh(cos(t))\nx(0) = 1\nenergy = x'^2");
-    for &method in Method::ALL {
+    for method in crate::methods() {
         for backend in backends() {
             let settings = settings(method, "0.01").backend(backend);
             let mut simulation = model.start(&settings).unwrap();

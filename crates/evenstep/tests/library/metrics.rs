@@ -85,7 +85,7 @@ fn means_and_integrals_have_the_methods_order_across_events() {
     let model = Model::parse(text).unwrap();
     let area = 2.0 - libm::sin(3.0);
     let exact = [area, (area - libm::sin(1.13)) / 1.87, libm::sqrt(0.5 + libm::sin(6.0) / 12.0)];
-    for &method in Method::ALL {
+    for method in crate::methods() {
         // The sum of the errors at several steps, since one may be small by luck.
         let error = |rates: [u64; 3]| -> f64 {
             let of_rate = |rate: u64| {

@@ -16,7 +16,8 @@ const SYSTEMS: &[&str] = &[
 ];
 
 fn case() -> impl Strategy<Value = (Model, Settings)> {
-    let choices = (select(SYSTEMS), select(Method::ALL), select(backends().collect::<Vec<_>>()));
+    let choices =
+        (select(SYSTEMS), select(crate::methods()), select(backends().collect::<Vec<_>>()));
     let built = choices.prop_map(|(system, method, backend)| {
         (model("k = 1.5", system), settings(method, "1/60").backend(backend))
     });
@@ -88,7 +89,9 @@ fn a_large_model_steps_as_a_small_one_does() {
     for system in SYSTEMS {
         let small = model("k = 1.5", system);
         let large = model("k = 1.5", &format!("{system}{idle}"));
-        for &method in Method::ALL.iter().filter(|m| m.needs_positions() || **m == Method::Rk4) {
+        for method in
+            crate::methods().into_iter().filter(|m| m.needs_positions() || *m == Method::Rk4)
+        {
             let settings = settings(method, "1/60");
             if method != Method::SymplecticEulerImplicit && small.start(&settings).is_ok() {
                 let [small, large] =

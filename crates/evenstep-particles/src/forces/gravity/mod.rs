@@ -176,6 +176,10 @@ impl ForceTerm for GravityTerm {
         Some(audit::error_against_direct_sum(tree, self.law, now))
     }
 
+    fn gravity(&self) -> Option<f64> {
+        Some(self.law.constant)
+    }
+
     fn as_few_bodies(&self) -> Option<FewBodies> {
         if let Some(Sum::FewBodies(few)) = self.mutual { Some(few) } else { None }
     }

@@ -185,7 +185,7 @@ impl Aarch64 {
         let high = constant / CONSTANT_LIMIT;
         match constant {
             0 => return a,
-            ..CONSTANT_LIMIT => self.write(general::ADD_CONSTANT | constant << 10, result, a, 0),
+            1..CONSTANT_LIMIT => self.write(general::ADD_CONSTANT | constant << 10, result, a, 0),
             _ if constant.is_multiple_of(CONSTANT_LIMIT) && high < CONSTANT_LIMIT => {
                 self.write(general::ADD_CONSTANT | 1 << 22 | high << 10, result, a, 0);
             }

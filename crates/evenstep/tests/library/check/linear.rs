@@ -57,9 +57,12 @@ impl Mode {
         };
         match method {
             Method::Euler => by_rate(|z| 1.0 + z),
-            Method::Rk4 => {
-                by_rate(|z| 1.0 + z * (1.0 + z / 2.0 * (1.0 + z / 3.0 * (1.0 + z / 4.0))))
-            }
+            Method::Rk4 => by_rate(|z| amplification(z, 4, &[])),
+            Method::Rk5 => by_rate(|z| amplification(z, 5, &[1.0 / 600.0])),
+            // The terms are b·Aᵏ·1, from SciPy's table.
+            Method::Rk8 => by_rate(|z| {
+                amplification(z, 8, &[2.6916922e-6, 2.3413451e-7, 1.4947365e-8, 3.6133246e-10])
+            }),
             Method::SymplecticEuler | Method::SymplecticEulerPositionFirst => k + 2.0 * c > 4.0,
             Method::SymplecticEulerImplicit => k - 2.0 * c > 4.0,
             Method::Verlet | Method::Leapfrog => {
@@ -77,6 +80,7 @@ impl Mode {
             Method::BlanesMoan4 => k.sqrt() > 3.1328,
             Method::BlanesMoan6 => k.sqrt() > TAU / 2.0,
             Method::KahanLi8 => k.sqrt() > 3.096,
+            Method::BlanesCasas8 => k.sqrt() > 3.1398,
             _ => false,
         }
     }
@@ -212,7 +216,7 @@ fn verdicts_errors_limits_and_suggestions_agree_with_the_solutions() {
         std::env::var("EVENSTEP_SYSTEMS").map_or(240, |count| count.parse().unwrap());
     for seed in 0..count {
         let mut random = Random::new(6, 0, seed as u64);
-        let method = Method::ALL[seed % Method::ALL.len()];
+        let method = crate::methods()[seed % crate::methods().len()];
         let system = Linear::random(
             seed % 4,
             method.accepts_velocity_dependence() && seed % 7 > 0,
@@ -285,4 +289,12 @@ fn verdicts_errors_limits_and_suggestions_agree_with_the_solutions() {
             && costly == 0
             && 5 * unsuggested < count
     );
+}
+
+/// The stability function of an explicit Runge-Kutta method: the series of exp(z) up to its order,
+/// and then terms with these coefficients.
+fn amplification(z: Complex64, order: u32, further: &[f64]) -> Complex64 {
+    let series = (0..=order).map(|power| 1.0 / f64::from((1..=power).product::<u32>()));
+    let coefficients = series.chain(further.iter().copied());
+    coefficients.rfold(Complex64::ZERO, |sum, coefficient| sum * z + coefficient)
 }

@@ -1,6 +1,6 @@
 //! What a rest holds: at limits, at stops, and where holding cannot give the right motion.
 
-use evenstep::{ErrorKind, Method};
+use evenstep::ErrorKind;
 
 use super::{G, RATES, at_rate, read};
 use crate::{after, assert_all_near, assert_near, backends, model, settings};
@@ -33,7 +33,7 @@ fn at_a_speed_limit_the_position_moves_on() {
     let braked = "x'' = a\na(0) = 1\nwhen x' > 2: x' = 2\nwhen t > 3: a = -1";
     assert_ends(braked, 4, [("x", 5.5), ("x'", 1.0)]);
     let model = model("", "x'' = 1\nwhen x' > 2: x' = 2");
-    for &method in Method::ALL {
+    for method in crate::methods() {
         let mut simulation = after(&model, &settings(method, "0.03"), 100);
         let before = simulation.get("x").unwrap();
         simulation.step(100).unwrap();

@@ -24,8 +24,13 @@ fn every_method_keeps_its_order_across_a_step_input() {
     };
     for t0 in [1.0, 1.13] {
         let model = model("", &format!("x'' = -x + if(t < {t0}, 0, cos(2*t))"));
-        for &method in Method::ALL {
-            let per_second = if method.order() > 5 { 2 } else { 20 };
+        for method in crate::methods() {
+            let per_second = match method.order() {
+                // Near 2, its error passes through zero.
+                _ if method == Method::Rk8 => 4,
+                6.. => 2,
+                _ => 20,
+            };
             let [coarse, fine] = [per_second, 2 * per_second].map(|rate| {
                 let run = after(&model, &settings(method, &format!("1/{rate}")), 4 * rate);
                 (run.get("x").unwrap() - exact(t0, 4.0)).abs()

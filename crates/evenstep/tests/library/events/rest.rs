@@ -31,7 +31,7 @@ fn a_plastic_impact_is_one_event() {
 #[test]
 fn no_method_sinks_and_each_lifts_off_when_the_force_reverses() {
     let model = model("", "h'' = 10*(t - 3)\nh(0) = 1\nwhen h < 0: h' = -0.5*h'");
-    for &method in Method::ALL {
+    for method in crate::methods() {
         let mut simulation = after(&model, &settings(method, "0.007"), 0);
         for _ in 0..600 {
             simulation.step(1).unwrap();

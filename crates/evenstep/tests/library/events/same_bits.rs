@@ -60,7 +60,7 @@ fn a_resume_at_every_tick_and_any_every_change_no_bit() {
 fn a_comparison_that_fires_nothing_changes_no_bit() {
     let swing = "x'' = -sin(x)\nx(0) = 2\n";
     let texts = [swing, &format!("{swing}when x < 0 and t < 0: x = 1")];
-    for &method in Method::ALL {
+    for method in crate::methods() {
         let [plain, watched] = texts
             .map(|text| after(&crate::model("", text), &settings(method, "0.1"), 300).values());
         assert_eq!(plain, watched, "{method}");

@@ -1,0 +1,195 @@
+//! Tables of orbital elements, with a row for each body. The first row is the body that they orbit.
+
+use std::f64::consts::{PI, TAU};
+
+use evenstep_core::maths::{cos, cosh, modulo, sin, sinh};
+use evenstep_diagnostics::Result;
+
+use super::number::Bound;
+use super::table::{ColumnSpec, Heading, Row, Table};
+use super::text::quote;
+use super::{ParticleData, StatedUnits};
+
+const EXAMPLE: &str = "name,mass,a,e,i,node,periapsis,anomaly";
+
+pub const COLUMNS: [ColumnSpec; 11] = [
+    ColumnSpec { name: "a", aliases: "semimajoraxis sma" },
+    ColumnSpec { name: "e", aliases: "eccentricity ecc ec" },
+    ColumnSpec { name: "i", aliases: "inclination inc incl in" },
+    ColumnSpec { name: "node", aliases: "longnode ascendingnode raan om" },
+    ColumnSpec { name: "periapsis", aliases: "argperi argp argumentofperiapsis w" },
+    ColumnSpec { name: "anomaly", aliases: "meananomaly ma" },
+    ColumnSpec { name: "longperi", aliases: "longitudeofperiapsis pomega varpi ϖ" },
+    ColumnSpec { name: "longitude", aliases: "meanlongitude l" },
+    ColumnSpec { name: "mass", aliases: "masses" },
+    ColumnSpec { name: "radius", aliases: "radii" },
+    ColumnSpec { name: "name", aliases: "names body planet label" },
+];
+
+/// Symbols that differ only in their case, each with its place in [`COLUMNS`].
+const SYMBOLS: [(&str, usize); 6] =
+    [("Omega", 3), ("Ω", 3), ("omega", 4), ("ω", 4), ("M", 5), ("m", 8)];
+
+/// Whether it has a semi-major axis and an eccentricity.
+pub fn is_elements(table: &Table) -> bool {
+    table.find(&COLUMNS).is_ok_and(|[a, e, ..]| a.is_some() && e.is_some())
+}
+
+pub fn parse(name: &str, table: &Table) -> Result<ParticleData> {
+    let found = find_columns(table)?;
+    let [a, e, angles @ .., mass, radius, label] = found;
+    let (Some(a), Some(e)) = (a, e) else { unreachable!("it is a table of elements") };
+    let units = StatedUnits::of(name, table.headings_of([Some(a), radius]), [].into_iter())?;
+    let mut data = ParticleData { units, is_orbits: true, ..ParticleData::default() };
+    data.notes.extend(table.unused_note(&COLUMNS, &found));
+    let mut turns = [0.0; 6];
+    for (turn, column) in turns.iter_mut().zip(angles) {
+        *turn = column.map_or(Ok(TAU), |column| whole_turn(table, &table.headings()[column]))?;
+    }
+
+    let mut largest_angle: f64 = 0.0;
+    let notes = table.for_each_row(|row| {
+        let mut radians = [None; 6];
+        for ((radians, column), turn) in radians.iter_mut().zip(angles).zip(turns) {
+            let given = column.map(|column| row.number(column, Bound::Any)).transpose()?;
+            let size = given.map_or(0.0, f64::abs);
+            largest_angle = if size > largest_angle { size } else { largest_angle };
+            *radians = given.map(|angle| angle / turn * TAU);
+        }
+        let is_central = data.positions.is_empty();
+        let [position, velocity] = match shape(row, [a, e], is_central)? {
+            Some(shape) => Elements::new(shape, radians).motion(),
+            None => [[0.0; 3]; 2],
+        };
+        if !position.iter().chain(&velocity).all(|value| value.is_finite()) {
+            return Err(row.error(a, "this orbit's position is too large", "check its elements"));
+        }
+        data.positions.push(position);
+        data.velocities.get_or_insert_default().push(velocity);
+        data.push_properties(row, [mass, radius, label])
+    })?;
+    data.notes.extend(notes);
+    let has_no_unit = table.headings_of(angles).all(|heading| heading.unit.is_none());
+    if has_no_unit && largest_angle > 0.0 && largest_angle <= TAU {
+        data.notes.push(format!(
+            "{name}: its angles are read as degrees; for radians, write a heading as `i[rad]`"
+        ));
+    }
+    Ok(data)
+}
+
+fn find_columns(table: &Table) -> Result<[Option<usize>; COLUMNS.len()]> {
+    let mut found = table.find(&COLUMNS)?;
+    for (symbol, place) in SYMBOLS {
+        let column = table.headings().iter().position(|heading| heading.name == symbol);
+        found[place] = found[place].or(column);
+    }
+
+    // An angle that is left out is 0. But beside a column that is not known, it may have another name.
+    let [_, _, i, node, periapsis, anomaly, of_periapsis, longitude, ..] = found;
+    let angles = [i, node, periapsis.or(of_periapsis), anomaly.or(longitude)];
+    match angles.iter().position(Option::is_none) {
+        Some(angle) if table.unused(&found).next().is_some() => {
+            Err(table.missing(&COLUMNS[2 + angle], &found, EXAMPLE))
+        }
+        _ => Ok(found),
+    }
+}
+
+/// In the unit of a column of angles.
+fn whole_turn(table: &Table, heading: &Heading) -> Result<f64> {
+    match heading.unit.as_deref().map(str::to_lowercase).as_deref() {
+        None | Some("deg" | "degree" | "degrees" | "°") => Ok(360.0),
+        Some("rad" | "radian" | "radians") => Ok(TAU),
+        Some(_) => {
+            let message = format!("{} is not in a unit of angle", quote(&heading.with_unit()));
+            Err(table.header_error(message, "give it in deg or rad"))
+        }
+    }
+}
+
+/// The semi-major axis and the eccentricity. The central body has none.
+fn shape(row: &Row, [a, e]: [usize; 2], is_central: bool) -> Result<Option<[f64; 2]>> {
+    let axis = row.number(a, Bound::Any)?;
+    if is_central {
+        let help = "add a first row with its mass, and 0 for each element";
+        let error = || row.error(a, "the first row must be the body that the others orbit", help);
+        return if axis == 0.0 { Ok(None) } else { Err(error()) };
+    }
+    let eccentricity = row.number(e, Bound::NotNegative)?;
+    if axis * (1.0 - eccentricity) <= 0.0 {
+        let message = format!("no orbit has a = {axis:?} and e = {eccentricity:?}");
+        let help = "an ellipse has a > 0 and e < 1, and a hyperbola has a < 0 and e > 1";
+        return Err(row.error(a, message, help));
+    }
+    Ok(Some([axis, eccentricity]))
+}
+
+/// The angles are in radians.
+struct Elements {
+    axis: f64,
+    eccentricity: f64,
+    inclination: f64,
+    node: f64,
+    periapsis: f64,
+    mean_anomaly: f64,
+}
+
+impl Elements {
+    /// The angles are in the order of [`COLUMNS`].
+    fn new([axis, eccentricity]: [f64; 2], angles: [Option<f64>; 6]) -> Elements {
+        let [inclination, node, periapsis, anomaly, of_periapsis, longitude] = angles;
+        let inclination = inclination.unwrap_or(0.0);
+        let node = node.unwrap_or(0.0);
+        // A longitude is a sum of angles from the reference direction.
+        let periapsis = periapsis.or(of_periapsis.map(|sum| sum - node)).unwrap_or(0.0);
+        let mean_anomaly = anomaly.or(longitude.map(|sum| sum - node - periapsis)).unwrap_or(0.0);
+        Elements { axis, eccentricity, inclination, node, periapsis, mean_anomaly }
+    }
+
+    /// The position, and the velocity if G times the two masses were 1.
+    fn motion(&self) -> [[f64; 3]; 2] {
+        let Elements { axis, eccentricity: e, mean_anomaly, .. } = *self;
+        // Kepler's equation gives the eccentric anomaly, or the hyperbolic one.
+        let [cosine, sine] = if e < 1.0 {
+            let mean_anomaly = modulo(mean_anomaly + PI, TAU) - PI;
+            let anomaly = rising_root(|x| x - e * sin(x) - mean_anomaly, PI);
+            [cos(anomaly), sin(anomaly)]
+        } else {
+            let anomaly = rising_root(|x| e * sinh(x) - x - mean_anomaly, 1000.0);
+            [cosh(anomaly), sinh(anomaly)]
+        };
+        let flattening = ((1.0 - e) * (1.0 + e)).abs().sqrt();
+        let speed = axis.abs().sqrt() / (axis * (1.0 - e * cosine));
+        let position = [axis * (cosine - e), axis.abs() * flattening * sine];
+        let velocity = [-speed * sine, speed * flattening * cosine];
+        [position, velocity].map(|in_plane| self.oriented(in_plane))
+    }
+
+    /// From the orbit's own plane, in which x points at the periapsis.
+    fn oriented(&self, in_plane: [f64; 2]) -> [f64; 3] {
+        let turned = |[x, y]: [f64; 2], angle: f64| {
+            // Half a turn is exact, so that a retrograde orbit stays in the plane.
+            let sine = if angle.abs() == PI { 0.0 } else { sin(angle) };
+            [x * cos(angle) - y * sine, x * sine + y * cos(angle)]
+        };
+        let [along_node, across] = turned(in_plane, self.periapsis);
+        let [across, z] = turned([across, 0.0], self.inclination);
+        let [x, y] = turned([along_node, across], self.node);
+        [x, y, z]
+    }
+}
+
+/// The root of a rising function between ±`bound`, by bisection.
+fn rising_root(function: impl Fn(f64) -> f64, bound: f64) -> f64 {
+    let mut low = -bound;
+    let mut high = bound;
+    loop {
+        let middle = 0.5 * (low + high);
+        let value = function(middle);
+        if value == 0.0 || middle == low || middle == high {
+            return middle;
+        }
+        if value < 0.0 { low = middle } else { high = middle }
+    }
+}

@@ -1,0 +1,107 @@
+//! Jacobi coordinates: each body is measured from the centre of mass of those inside its orbit.
+//!
+//! In them, the kinetic energy is still a sum of squares, and each body nearly follows a Kepler orbit.
+
+use crate::simd::{LANES, Lanes, Whole};
+
+/// The bodies about a central one, from the innermost.
+#[derive(Debug)]
+pub struct Hierarchy {
+    central: usize,
+    satellites: Vec<Satellite>,
+    /// By satellite, G times the mass that it orbits, with its own. Spare lanes have 0.
+    pub mu: Vec<Lanes>,
+}
+
+#[derive(Debug)]
+struct Satellite {
+    id: usize,
+    /// Its part of the mass of itself and the bodies inside it.
+    share: f64,
+}
+
+/// Positions, velocities or accelerations, which all transform alike.
+#[derive(Debug)]
+pub struct JacobiVectors {
+    /// Of the centre of mass.
+    pub centre: [f64; 3],
+    /// By eight satellites, their x, y and z.
+    pub satellites: Vec<[Lanes; 3]>,
+}
+
+impl JacobiVectors {
+    #[inline(always)]
+    pub fn copy_from(&mut self, other: &JacobiVectors) {
+        self.centre = other.centre;
+        self.satellites.copy_from_slice(&other.satellites);
+    }
+
+    /// Adds `h` times `rates`.
+    #[inline(always)]
+    pub fn add<S: Whole>(&mut self, simd: S, h: f64, rates: &JacobiVectors) {
+        for (value, rate) in self.centre.iter_mut().zip(rates.centre) {
+            *value += h * rate;
+        }
+        for (values, rates) in self.satellites.iter_mut().zip(&rates.satellites) {
+            simd.load3(values).plus(simd.splat(h), simd.load3(rates)).store(values);
+        }
+    }
+}
+
+impl Hierarchy {
+    /// A central body that is pinned counts as infinitely heavy, except in its pull.
+    pub fn new(
+        central: usize,
+        is_pinned: bool,
+        outwards: &[usize],
+        masses: &[f64],
+        constant: f64,
+    ) -> Hierarchy {
+        let mut satellites = Vec::new();
+        let mut mu = vec![[0.0; LANES]; outwards.len().div_ceil(LANES)];
+        let mut inner_mass = masses[central];
+        for (&id, mu) in outwards.iter().zip(mu.as_flattened_mut()) {
+            let mass = if is_pinned { 0.0 } else { masses[id] };
+            inner_mass += mass;
+            satellites.push(Satellite { id, share: mass / inner_mass });
+            *mu = constant * inner_mass;
+        }
+        Hierarchy { central, satellites, mu }
+    }
+
+    /// `spare` fills the lanes that have no satellite.
+    pub fn vectors(&self, spare: f64) -> JacobiVectors {
+        JacobiVectors { centre: [0.0; 3], satellites: vec![[[spare; LANES]; 3]; self.mu.len()] }
+    }
+
+    #[inline(always)]
+    pub fn to_jacobi(&self, inertial: [&[f64]; 3], jacobi: &mut JacobiVectors) {
+        let mut centre = [0, 1, 2].map(|axis| inertial[axis][self.central]);
+        for (satellites, lanes) in self.satellites.chunks(LANES).zip(&mut jacobi.satellites) {
+            for (lane, &Satellite { id, share }) in (0..LANES).zip(satellites) {
+                for axis in 0..3 {
+                    let offset = inertial[axis][id] - centre[axis];
+                    lanes[axis][lane] = offset;
+                    centre[axis] += share * offset;
+                }
+            }
+        }
+        jacobi.centre = centre;
+    }
+
+    #[inline(always)]
+    pub fn to_inertial(&self, jacobi: &JacobiVectors, inertial: [&mut [f64]; 3]) {
+        let mut centre = jacobi.centre;
+        for (index, &Satellite { id, share }) in self.satellites.iter().enumerate().rev() {
+            let lanes = &jacobi.satellites[index / LANES];
+            for axis in 0..3 {
+                let offset = lanes[axis][index % LANES];
+                centre[axis] -= share * offset;
+                inertial[axis][id] = offset + centre[axis];
+            }
+        }
+        for axis in 0..3 {
+            inertial[axis][self.central] = centre[axis];
+        }
+    }
+}

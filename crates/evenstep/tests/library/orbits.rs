@@ -1,0 +1,114 @@
+//! Tables of orbital elements, and what `check` advises for planets.
+
+use std::f64::consts::TAU;
+
+use evenstep::{Method, Model, Settings};
+use evenstep_core::internal::Random;
+
+use crate::{assert_all_near, assert_near, assert_refused, example, model, settings, time};
+
+fn text(table: &str) -> String {
+    format!(
+        "run.dt = 1\n[[particles]]\ntable = '''\n{table}'''\n[[forces]]\nkind = 'gravity'\nG = 2"
+    )
+}
+
+/// The position and then the velocity of the second body.
+fn motion(table: &str) -> evenstep::Result<Vec<f64>> {
+    let simulation = Model::parse(&text(table))?.start(&Settings::new())?;
+    let world = simulation.particles().unwrap();
+    Ok(world.positions().iter().chain(&world.velocities()).map(|axis| axis[1]).collect())
+}
+
+fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+fn cross(a: &[f64], b: &[f64]) -> [f64; 3] {
+    [0, 1, 2].map(|k| a[(k + 1) % 3] * b[(k + 2) % 3] - a[(k + 2) % 3] * b[(k + 1) % 3])
+}
+
+/// The elements come back from the energy, the angular momentum and the Laplace-Runge-Lenz vector.
+#[test]
+fn random_elements_are_those_of_the_motion_that_they_give() {
+    for seed in 0..200 {
+        let mut random = Random::new(seed, 0, 0);
+        let [size, e, tilt, node, periapsis, anomaly] =
+            [0; 6].map(|_| 0.01 + 0.98 * random.uniform());
+        let (a, e) = if seed % 4 == 0 { (-5.0 * size, 1.0 / e) } else { (5.0 * size, e) };
+        let angles = [0.5 * tilt, node - 0.5, periapsis - 0.5, anomaly - 0.5];
+        let [i, node, periapsis, anomaly] = angles.map(|turns| 360.0 * turns);
+        let found = motion(&format!(
+            "mass a e i node periapsis anomaly\n3 0 0 0 0 0 0\n0.5 {a} {e} {i} {node} {periapsis} {anomaly}"
+        ));
+        let found = found.unwrap();
+        let (x, v) = found.split_at(3);
+
+        let mu = 2.0 * 3.5;
+        let r = dot(x, x).sqrt();
+        let momentum = cross(x, v);
+        let apse: Vec<f64> = (0..3).map(|k| cross(v, &momentum)[k] / mu - x[k] / r).collect();
+        let normal = momentum.map(|part| part / dot(&momentum, &momentum).sqrt());
+        let ascending = [-normal[1], normal[0], 0.0];
+        let e_sine = dot(x, v) / (mu * a.abs()).sqrt();
+        let mean_anomaly = match a > 0.0 {
+            true => libm::atan2(e_sine, 1.0 - r / a) - e_sine,
+            false => e_sine - libm::asinh(e_sine / e),
+        };
+        let measured = [
+            libm::acos(normal[2]),
+            libm::atan2(ascending[1], ascending[0]),
+            libm::atan2(dot(&cross(&ascending, &apse), &normal), dot(&ascending, &apse)),
+            mean_anomaly,
+        ];
+        assert_near(1.0 / (2.0 / r - dot(v, v) / mu), a, 1e-10);
+        assert_near(dot(&apse, &apse).sqrt(), e, 1e-10);
+        assert_all_near(&measured.map(|angle| angle / TAU), &angles, 1e-10);
+    }
+}
+
+#[test]
+fn each_way_to_write_the_elements_gives_one_orbit() {
+    let star = "3 0 0 0 0 0 0";
+    let expected =
+        motion(&format!("mass a e i node periapsis anomaly\n{star}\n1 2 0.3 10 20 30 40"));
+    let in_radians = [10.0, 20.0, 30.0, 40.0].map(|angle: f64| angle.to_radians().to_string());
+    for (header, angles) in [
+        ("m a e inc Omega omega M", "10 20 30 40".to_owned()),
+        ("mass a e I long.node. long.peri. L", "10 20 50 90".to_owned()),
+        ("mass a e i[rad] Ω[rad] ω[rad] M[rad]", in_radians.join(" ")),
+    ] {
+        let found = motion(&format!("{header}\n{star}\n1 2 0.3 {angles}")).unwrap();
+        assert_all_near(&found, expected.as_ref().unwrap(), 1e-14);
+    }
+    // Angles that are left out are 0, and half a turn of inclination stays in the plane.
+    assert_eq!(motion("mass a e i\n1 0 0 0\n1 4 0 180").unwrap(), [4.0, 0.0, 0.0, 0.0, -1.0, 0.0]);
+}
+
+#[test]
+fn elements_that_are_unclear_or_impossible_are_refused() {
+    for (table, words) in [
+        ("mass a e\n1 1 0.1\n1 2 0.1", "the first row must be the body that the others orbit"),
+        ("mass a e\n1 0 0\n1 2 1.5", "no orbit has a = 2.0 and e = 1.5"),
+        ("mass a e\n1 0 0\n1 2 1", "no orbit has"),
+        ("mass a e\n0 0 0\n1 2 0", "nothing holds these bodies"),
+        ("mass a e i Omega omega f\n1 0 0 0 0 0 0\n1 2 0 0 0 0 50", "there is no column `anomaly`"),
+        ("mass a e i[km]\n1 0 0 0\n1 2 0 0", "not in a unit of angle"),
+    ] {
+        assert_refused(motion(table), words);
+    }
+}
+
+#[test]
+fn equations_refuse_the_method_for_orbits() {
+    let started = model("", "x'' = -x").start(&settings(Method::WisdomHolman, "1"));
+    assert_refused(started, "is for particles under gravity");
+}
+
+#[test]
+fn check_recommends_wisdom_and_holman_for_planets() {
+    let planets = Model::parse(&example("solar-system")).unwrap();
+    let settings = settings(Method::Verlet, "0.1").duration(time("1000"));
+    let found = planets.check(&settings).unwrap();
+    assert_eq!(found.cheapest.unwrap().method, Method::WisdomHolman);
+}
