@@ -76,7 +76,8 @@ impl Hierarchy {
 
     #[inline(always)]
     pub fn to_jacobi(&self, inertial: [&[f64]; 3], jacobi: &mut JacobiVectors) {
-        let mut centre = [0, 1, 2].map(|axis| inertial[axis][self.central]);
+        let [x, y, z] = inertial;
+        let mut centre = [x[self.central], y[self.central], z[self.central]];
         for (satellites, lanes) in self.satellites.chunks(LANES).zip(&mut jacobi.satellites) {
             for (lane, &Satellite { id, share }) in (0..LANES).zip(satellites) {
                 for axis in 0..3 {

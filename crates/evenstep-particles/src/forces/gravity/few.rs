@@ -1,7 +1,8 @@
-//! The exact sum for a handful of bodies. It takes each pair twice, straight from the state, which
-//! is quicker than packing them and summing across lanes.
+//! The exact sum for a handful of bodies. Past ten, it takes each pair twice, straight from the state,
+//! which is quicker than packing them and summing across lanes.
 
 use super::GravityLaw;
+use super::pair_lanes::PairLanes;
 use crate::forces::Snapshot;
 use crate::simd::{InverseSqrt, LANE_NUMBERS, LANES, Simd, Triple, Vector, Whole, with_simd};
 
@@ -15,10 +16,46 @@ pub struct FewBodies {
 
 impl FewBodies {
     pub(super) fn add(self, now: &Snapshot, accelerations: &mut [&mut [f64]; 3]) -> f64 {
-        with_simd!(now.workers.isa, simd => match now.wants_potential {
-            true => self.add_with::<_, true>(simd, now, accelerations),
-            false => self.add_with::<_, false>(simd, now, accelerations),
-        })
+        let add = match self.count {
+            _ if now.wants_potential => Self::add_twice::<true>,
+            3 => Self::add_once::<3>,
+            4 => Self::add_once::<4>,
+            5 => Self::add_once::<5>,
+            6 => Self::add_once::<6>,
+            7 => Self::add_once::<7>,
+            8 => Self::add_once::<8>,
+            9 => Self::add_once::<9>,
+            10 => Self::add_once::<10>,
+            _ => Self::add_twice::<false>,
+        };
+        add(self, now, accelerations)
+    }
+
+    /// Takes each pair once, and finds no energy.
+    fn add_once<const COUNT: usize>(self, now: &Snapshot, [x, y, z]: &mut [&mut [f64]; 3]) -> f64 {
+        with_simd!(now.workers.isa, simd => {
+            let pairs = PairLanes::<COUNT>::new(simd, self.law, now.positions, now.masses);
+            for first in (0..COUNT).step_by(LANES) {
+                let own = simd.load3_at(&now.positions, first);
+                let before = simd.load3_at(&[x, y, z], first);
+                let Triple([ax, ay, az]) = match first {
+                    0 => pairs.added::<_, 0>(simd, own, before),
+                    _ => pairs.added::<_, LANES>(simd, own, before),
+                };
+                ax.store_at(x, first);
+                ay.store_at(y, first);
+                az.store_at(z, first);
+            }
+        });
+        0.0
+    }
+
+    fn add_twice<const ENERGY: bool>(
+        self,
+        now: &Snapshot,
+        accelerations: &mut [&mut [f64]; 3],
+    ) -> f64 {
+        with_simd!(now.workers.isa, simd => self.add_with::<_, ENERGY>(simd, now, accelerations))
     }
 
     #[inline(always)]

@@ -1,7 +1,7 @@
 //! Newtonian gravity, with Plummer's softening.
 //!
-//! There are three ways to sum it, chosen by the number of bodies and the accuracy asked for. `few`
-//! and `unrolled` serve a handful of bodies. `tiles` is the direct sum over all pairs.
+//! There are three ways to sum it, chosen by the number of bodies and the accuracy asked for. `few`,
+//! `pair_lanes` and `unrolled` serve a handful of bodies. `tiles` is the direct sum over all pairs.
 //! `approximate` is a Barnes–Hut tree code, built from `tree` and `moments` (the cells and their
 //! expansions), `interactions` and `sources` (what acts on a group of bodies), and `walk` and
 //! `multipole` (the sums).
@@ -16,6 +16,7 @@ mod interactions;
 mod moments;
 mod multipole;
 mod one_way;
+mod pair_lanes;
 mod sources;
 mod tiles;
 mod tree;

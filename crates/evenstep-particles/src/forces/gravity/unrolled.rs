@@ -1,13 +1,12 @@
 //! The steps of two to eight bodies that feel nothing but each other. They have the bits of the
 //! general loop, whose bookkeeping would cost as much as the forces.
-//!
-//! Each pair's distance has one lane. Every shuffle has a fixed pattern, and the state stays in
-//! registers.
+//! The state stays in registers.
 
 use evenstep_core::internal::all_finite;
 
+use super::pair_lanes::PairLanes;
 use super::{FewBodies, GravityLaw};
-use crate::simd::{InverseSqrt, Isa, LANE_NUMBERS, LANES, Lanes, Triple, Vector, Whole, with_simd};
+use crate::simd::{Isa, LANES, Lanes, Whole, with_simd};
 
 /// Some steps of a splitting method, whose kicks and drifts alternate and are fractions of `dt`.
 pub struct Splitting {
@@ -71,7 +70,11 @@ fn step_with<S: Whole, const COUNT: usize>(
         for (index, &kick) in splitting.kicks.iter().enumerate() {
             if kick != 0.0 {
                 if !forces_are_current {
-                    a = accelerations::<S, COUNT>(simd, law, x, masses);
+                    let mut axes = [[0.0; LANES]; 3];
+                    x.store(&mut axes);
+                    let axes = [&axes[0][..], &axes[1], &axes[2]];
+                    let pairs = PairLanes::<COUNT>::new(simd, law, axes, masses);
+                    a = pairs.added::<S, 0>(simd, x, simd.splat3([0.0; 3]));
                     forces_are_current = true;
                 }
                 v = v.plus(simd.splat(splitting.dt * kick), a);
@@ -84,96 +87,4 @@ fn step_with<S: Whole, const COUNT: usize>(
     }
     x.store(positions);
     v.store(velocities);
-}
-
-/// Writes a loop out, so that its counter is a constant.
-macro_rules! unrolled {
-    ($name:ident in [$($value:literal),*] $body:block) => {$({
-        const $name: usize = $value;
-        $body
-    })*};
-}
-
-#[inline(always)]
-fn accelerations<S: Whole, const COUNT: usize>(
-    simd: S,
-    law: GravityLaw,
-    x: Triple<S>,
-    masses: &Lanes,
-) -> Triple<S> {
-    // Find 1/r³ once for each pair, with a pair in each lane.
-    let mut axes = [[0.0; LANES]; 3];
-    let mut cubes = [[0.0; LANES]; 4];
-    x.store(&mut axes);
-    unrolled!(VECTOR in [0, 1, 2, 3] {
-        if LANES * VECTOR < pair_number(0, COUNT) {
-            let [first, second] = const { ends(VECTOR, COUNT) };
-            let d = shuffled3(simd, &axes, second) - shuffled3(simd, &axes, first);
-            let root = InverseSqrt::of(d.length_squared_plus(simd.splat(law.softening_squared)));
-            root.inverse_cubed(simd).store(&mut cubes[VECTOR]);
-        }
-    });
-
-    // Sum over the other bodies, with a body in each lane.
-    let mut pull = simd.splat3([0.0; 3]);
-    unrolled!(NEXT in [1, 2, 3, 4, 5, 6, 7] {
-        if NEXT < COUNT {
-            let [bodies, pairs] = const { partners(NEXT, COUNT) };
-            let weight = shuffled(simd, masses, bodies) * shuffled(simd, cubes.as_flattened(), pairs);
-            pull = pull.plus(weight, shuffled3(simd, &axes, bodies) - x);
-        }
-    });
-    let constant =
-        simd.splat(law.constant).where_less(simd.load(&LANE_NUMBERS), simd.splat(COUNT as f64));
-    simd.splat3([0.0; 3]).plus(constant, pull)
-}
-
-#[inline(always)]
-fn shuffled<S: Whole>(
-    simd: S,
-    from: &[f64],
-    [a, b, c, d, e, f, g, h]: [usize; LANES],
-) -> Vector<S> {
-    simd.load(&[from[a], from[b], from[c], from[d], from[e], from[f], from[g], from[h]])
-}
-
-#[inline(always)]
-fn shuffled3<S: Whole>(simd: S, [x, y, z]: &[Lanes; 3], order: [usize; LANES]) -> Triple<S> {
-    Triple([shuffled(simd, x, order), shuffled(simd, y, order), shuffled(simd, z, order)])
-}
-
-/// A pair's number. They come in the order of their higher bodies.
-const fn pair_number(low: usize, high: usize) -> usize {
-    high * (high - 1) / 2 + low
-}
-
-/// The two bodies in each lane of one vector of pairs. Spare lanes repeat the first pair.
-const fn ends(vector: usize, count: usize) -> [[usize; LANES]; 2] {
-    let mut ends = [[0; LANES], [1; LANES]];
-    let mut low = 0;
-    let mut high = 1;
-    while high < count {
-        let number = pair_number(low, high);
-        if number / LANES == vector {
-            ends[0][number % LANES] = low;
-            ends[1][number % LANES] = high;
-        }
-        (low, high) = if low + 1 < high { (low + 1, high) } else { (0, high + 1) };
-    }
-    ends
-}
-
-/// For each lane, the `next`th of the other bodies, from 1; and the number of their pair.
-const fn partners(next: usize, count: usize) -> [[usize; LANES]; 2] {
-    let mut partners = [[0; LANES]; 2];
-    let mut lane = 0;
-    while lane < count && next < count {
-        (partners[0][lane], partners[1][lane]) = if lane < next {
-            (next, pair_number(lane, next))
-        } else {
-            (next - 1, pair_number(next - 1, lane))
-        };
-        lane += 1;
-    }
-    partners
 }
