@@ -12,6 +12,7 @@ from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
+import accuracy
 import bags
 import chain
 import checks
@@ -153,6 +154,7 @@ def main() -> None:
             ("Set-up of 10, 100, 1,000 and 10,000 equations", set_up_growth),
             ("Writing CSV", csv_speed),
             *ordinary.MEASURES,
+            *accuracy.MEASURES,
             *wave_equation.MEASURES,
             *sweeps.MEASURES,
             *loops.MEASURES,

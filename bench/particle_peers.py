@@ -29,6 +29,7 @@ def rebound_simulation(
 def run_rebound(simulation: rebound.Simulation, steps: int) -> tuple[float, Array]:
     began = time.perf_counter()
     simulation.steps(steps)
+    simulation.synchronize()
     seconds = time.perf_counter() - began
     state = np.zeros((simulation.N, 6))
     simulation.serialize_particle_data(xyzvxvyvz=state)

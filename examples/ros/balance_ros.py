@@ -5,8 +5,8 @@ import these types from `sensor_msgs` and `std_msgs`.
 """
 
 import os
-from contextlib import suppress
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from cyclonedds.domain import DomainParticipant
