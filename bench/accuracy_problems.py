@@ -78,7 +78,7 @@ def kepler(_: Path) -> Problem:
     x, y, vx, vy = heyoka.make_vars("x", "y", "vx", "vy")
     pull = (x * x + y * y) ** -1.5
     system = [(x, vx), (y, vy), (vx, -x * pull), (vy, -y * pull)]
-    words: list[object] = [ROOT / "examples/kepler.toml", "--set=e=0.5", "--duration", duration]
+    words: list[object] = [ROOT / "bench/models/kepler.toml", "--duration", duration]
     run = partial(run_equations, words, ["x", "y"])
     return Problem(
         "Kepler, e = 0.5, 1,000 orbits",

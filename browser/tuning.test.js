@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 
@@ -50,7 +50,7 @@ function heardFrom(stream) {
 
 test("a restart has the tuned values, keeps the last run faintly, and each log replays", () =>
   watch(
-    ["decay.toml", "--stay", "--log", "decay.mcap"],
+    ["decay.toml", "--stay", "--log", "decay.mcap", "-o", "decay.csv"],
     async (page, run) => {
       const heard = heardFrom(run.stderr);
       await page.getByRole("status").getByText("Restart runs it again").waitFor();
@@ -90,6 +90,13 @@ test("a restart has the tuned values, keeps the last run faintly, and each log r
       run.kill("SIGINT");
       assert.deepEqual(await once(run, "close"), [0, null]);
       assert.ok(heard.text.includes(`tuned values: ${flags}\n`), heard.text);
+      for (const [rows, first] of [
+        ["decay.1.csv", 1],
+        ["decay.csv", 3],
+      ]) {
+        const [header, start] = readFileSync(join(folder, rows), "utf8").split("\n");
+        assert.equal(Number(start.split(",")[header.split(",").indexOf("x")]), first);
+      }
       for (const [log, expected] of [
         ["decay.1.mcap", Math.exp(-0.4)],
         ["decay.mcap", 3 * Math.exp(-1.6)],

@@ -2,7 +2,6 @@
 
 import datetime
 import gzip
-import resource
 import subprocess
 import sys
 import zipfile
@@ -228,6 +227,8 @@ def test_the_python_in_an_error_makes_a_table(name):
 
 
 def refusal_within_memory(path):
+    import resource
+
     def limit_memory():
         resource.setrlimit(resource.RLIMIT_DATA, (400 << 20, 400 << 20))
 
@@ -239,6 +240,7 @@ def refusal_within_memory(path):
     return ended.stderr
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces that limit")
 def test_a_small_file_cannot_fill_the_memory():
     Path("a.csv.gz").write_bytes(gzip.compress(b"t,u\n") + gzip.compress(b" " * 2**20) * 4096)
     assert "is too large" in refusal_within_memory("a.csv.gz")

@@ -25,6 +25,7 @@ def on_threads(model):
         model.sweep({"k": [1, 2, 3]}, steps=FOREVER, executor=executor)
 
 
+@pytest.mark.skipif(os.name != "posix", reason="it sends a signal")
 @pytest.mark.parametrize(
     "work",
     [
@@ -82,6 +83,7 @@ def test_flush_to_zero_changes_no_bit():
     assert smallest / 4 > 0
 
 
+@pytest.mark.skipif(os.name != "posix", reason="it forks")
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_a_simulation_with_threads_goes_on_in_a_fork(examples):
     simulation = evenstep.load(examples / "melt.toml").start(threads=2)
@@ -101,5 +103,5 @@ def test_the_module_asks_for_the_gil(examples):
     if sysconfig.get_config_var("Py_GIL_DISABLED"):
         assert sys._is_gil_enabled()
     # No other interpreter shows what the module declares.
-    source = (examples.parent / "crates/evenstep-py/src/lib.rs").read_text()
+    source = (examples.parent / "crates/evenstep-py/src/lib.rs").read_text("utf-8")
     assert re.findall(r"#\[pymodule\b.*", source) == ["#[pymodule(gil_used = true)]"]

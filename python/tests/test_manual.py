@@ -19,18 +19,18 @@ def test_the_manuals_code_runs(examples):
             "docs/from-scipy-and-simulink.md",
         )
     ]
-    text = "".join(page.read_text() for page in pages)
+    text = "".join(page.read_text("utf-8") for page in pages)
     blocks = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
     assert len(blocks) >= 5
     # A script, because the workers of a cluster import their parent's.
-    Path("manual.py").write_text("\n".join(blocks))
+    Path("manual.py").write_text("\n".join(blocks), "utf-8")
     subprocess.run([sys.executable, "manual.py"], check=True)
 
 
 def test_the_tutorials_script_prints_what_it_shows(examples):
-    tutorial = (examples.parent / "docs/tutorial.md").read_text()
+    tutorial = (examples.parent / "docs/tutorial.md").read_text("utf-8")
     for name, model in re.findall(r"```toml\n# (\S+)\n(.*?)```", tutorial, re.DOTALL):
-        Path(name).write_text(model)
+        Path(name).write_text(model, "utf-8")
     script, shown = re.search(
         r"```python\n(.*?)```.*?```text\n(.*?)```", tutorial, re.DOTALL
     ).groups()
@@ -45,12 +45,12 @@ def test_the_worked_example_lowers_the_cost(examples):
     assert all(
         table[name].min() < gain < table[name].max() for name, gain in found["gains"].items()
     )
-    figure = (examples.parent / "docs/tuning.svg").read_text()
-    assert Path("tuning.svg").read_text() == figure, "copy tuning.svg from examples/tune.py"
+    figure = (examples.parent / "docs/tuning.svg").read_text("utf-8")
+    assert Path("tuning.svg").read_text("utf-8") == figure, "copy tuning.svg from examples/tune.py"
 
 
 def test_the_stubs_name_what_the_compiled_module_has():
-    stubs = Path(evenstep.__file__).with_name("_native.pyi").read_text()
+    stubs = Path(evenstep.__file__).with_name("_native.pyi").read_text("utf-8")
     kinds = (evenstep._native, evenstep._native.Model, evenstep._native.Linear, evenstep.Simulation)
     names = {name for kind in kinds for name in vars(kind) if not name.startswith("_")}
     assert set(re.findall(r"^(?: *def |class )?([a-zA-Z]\w*)[(:]", stubs, re.MULTILINE)) == names

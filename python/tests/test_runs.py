@@ -29,7 +29,7 @@ def test_a_run_follows_the_exact_solution(spring):
 
 @pytest.mark.parametrize("name", ["spring", "lorenz", "bouncing-ball", "servo", "cradle"])
 def test_rust_the_command_and_python_give_one_hash(name, examples, command):
-    gallery = (examples.parent / "crates/evenstep-cli/tests/command/gallery.rs").read_text()
+    gallery = (examples.parent / "crates/evenstep-cli/tests/command/gallery.rs").read_text("utf-8")
     path = examples / f"{name}.toml"
     binary = os.environ.get("EVENSTEP", examples.parent / "target/debug/evenstep")
     model = evenstep.load(path)

@@ -123,7 +123,7 @@ def test_a_dask_cluster_gives_the_same_table_even_if_a_worker_is_killed(logged):
 
         def kill_one(done):
             if 0 < done < 1 and not killed:
-                killed.append(os.kill(workers[0], signal.SIGKILL))
+                killed.append(os.kill(workers[0], getattr(signal, "SIGKILL", signal.SIGTERM)))
 
         table = logged.sweep(grid, executor=client, chunk_size=20, max_pending=8, progress=kill_one)
     assert len(workers) == 2 and killed

@@ -253,6 +253,7 @@ impl Command<'_> {
             let Some(restart) = viewer.restart().filter(|_| !self.monitor.is_interrupted()) else {
                 return Ok(None);
             };
+            self.keep_outputs()?;
             let started = Live::new(model, &restart.settings).and_then(|live| {
                 let live = self.prepared(live.speed(restart.speed));
                 // Port 0 must not become another port.
@@ -269,6 +270,17 @@ impl Command<'_> {
                 started => return Ok(Some(started?)),
             }
         }
+    }
+
+    /// The rows of a live run cannot be made again, so a restart does not write over them.
+    fn keep_outputs(&self) -> Result<(), Failure> {
+        for path in self.files.iter().filter(|path| evenstep::internal::holds_data(path)) {
+            let name = path.display().to_string();
+            let moved = evenstep::internal::move_aside(path);
+            let moved = moved.map_err(|error| Failure::write(&name, &error))?;
+            eprint_line(&format!("note: the earlier {name} is now {}", moved.display()));
+        }
+        Ok(())
     }
 
     fn prepared(&self, live: Live) -> Live {

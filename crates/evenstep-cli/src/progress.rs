@@ -35,7 +35,7 @@ impl ProgressMonitor {
         let signal = Arc::<AtomicUsize>::default();
         let is_overdue = Arc::<AtomicBool>::default();
         // Where a handler cannot be set, that signal keeps its usual effect.
-        for number in [consts::SIGINT, consts::SIGTERM].into_iter().chain(hang_up()) {
+        for number in [consts::SIGINT, consts::SIGTERM].into_iter().chain(further_stop_signal()) {
             let _ =
                 flag::register_conditional_shutdown(number, 128 + number, Arc::clone(&is_overdue));
             let _ = flag::register_usize(number, Arc::clone(&signal), number as usize);
@@ -115,7 +115,7 @@ impl ProgressMonitor {
 /// SIGHUP, the signal of a closed terminal, unless `nohup` has set it to be ignored.
 #[cfg(unix)]
 #[allow(unsafe_code)]
-fn hang_up() -> Option<i32> {
+fn further_stop_signal() -> Option<i32> {
     // SAFETY: zeros are a valid `sigaction`. With no new action, the call only writes the present one there.
     let present = unsafe {
         let mut present: libc::sigaction = std::mem::zeroed();
@@ -127,6 +127,6 @@ fn hang_up() -> Option<i32> {
 
 /// Ctrl-Break, which is also how one Windows program asks another to stop.
 #[cfg(windows)]
-fn hang_up() -> Option<i32> {
+fn further_stop_signal() -> Option<i32> {
     Some(consts::SIGBREAK)
 }

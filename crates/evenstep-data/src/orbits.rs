@@ -26,9 +26,15 @@ pub const COLUMNS: [ColumnSpec; 11] = [
     ColumnSpec { name: "name", aliases: "names body planet label" },
 ];
 
-/// Symbols that differ only in their case, each with its place in [`COLUMNS`].
-const SYMBOLS: [(&str, usize); 6] =
-    [("Omega", 3), ("Ω", 3), ("omega", 4), ("ω", 4), ("M", 5), ("m", 8)];
+/// Symbols that differ only in their case, each with the column that it means.
+const SYMBOLS: [(&str, &str); 6] = [
+    ("Omega", "node"),
+    ("Ω", "node"),
+    ("omega", "periapsis"),
+    ("ω", "periapsis"),
+    ("M", "anomaly"),
+    ("m", "mass"),
+];
 
 /// Whether it has a semi-major axis and an eccentricity.
 pub fn is_elements(table: &Table) -> bool {
@@ -40,7 +46,7 @@ pub fn parse(name: &str, table: &Table) -> Result<ParticleData> {
     let [a, e, angles @ .., mass, radius, label] = found;
     let (Some(a), Some(e)) = (a, e) else { unreachable!("it is a table of elements") };
     let units = StatedUnits::of(name, table.headings_of([Some(a), radius]), [].into_iter())?;
-    let mut data = ParticleData { units, is_orbits: true, ..ParticleData::default() };
+    let mut data = ParticleData { units, ..ParticleData::default() };
     data.notes.extend(table.unused_note(&COLUMNS, &found));
     let mut turns = [0.0; 6];
     for (turn, column) in turns.iter_mut().zip(angles) {
@@ -65,7 +71,7 @@ pub fn parse(name: &str, table: &Table) -> Result<ParticleData> {
             return Err(row.error(a, "this orbit's position is too large", "check its elements"));
         }
         data.positions.push(position);
-        data.velocities.get_or_insert_default().push(velocity);
+        data.orbit_velocities.get_or_insert_default().push(velocity);
         data.push_properties(row, [mass, radius, label])
     })?;
     data.notes.extend(notes);
@@ -80,20 +86,36 @@ pub fn parse(name: &str, table: &Table) -> Result<ParticleData> {
 
 fn find_columns(table: &Table) -> Result<[Option<usize>; COLUMNS.len()]> {
     let mut found = table.find(&COLUMNS)?;
-    for (symbol, place) in SYMBOLS {
-        let column = table.headings().iter().position(|heading| heading.name == symbol);
-        found[place] = found[place].or(column);
+    for (wanted, found) in COLUMNS.iter().zip(&mut found) {
+        let means_it = |heading: &Heading| SYMBOLS.contains(&(&heading.name, wanted.name));
+        *found = found.or(table.headings().iter().position(means_it));
+    }
+    let [_, _, i, node, periapsis, anomaly, of_periapsis, longitude, mass, ..] = found;
+    if mass.is_none() && table.headings_of([anomaly]).any(|heading| heading.name == "M") {
+        let message = "`M` may be the mass or the mean anomaly";
+        return Err(table.header_error(message, "rename it `mass` or `anomaly`"));
     }
 
-    // An angle that is left out is 0. But beside a column that is not known, it may have another name.
-    let [_, _, i, node, periapsis, anomaly, of_periapsis, longitude, ..] = found;
-    let angles = [i, node, periapsis.or(of_periapsis), anomaly.or(longitude)];
-    match angles.iter().position(Option::is_none) {
-        Some(angle) if table.unused(&found).next().is_some() => {
-            Err(table.missing(&COLUMNS[2 + angle], &found, EXAMPLE))
+    let [_, _, named_i, named_node, named_periapsis, named_anomaly, ..] = &COLUMNS;
+    for (wanted, columns) in [
+        (named_i, [i, None]),
+        (named_node, [node, None]),
+        (named_periapsis, [periapsis, of_periapsis]),
+        (named_anomaly, [anomaly, longitude]),
+    ] {
+        match columns {
+            [Some(_), Some(_)] => {
+                let message = format!("`{}` is given twice, once as a longitude", wanted.name);
+                return Err(table.header_error(message, "rename or delete one of the two columns"));
+            }
+            // An angle that is left out is 0. But beside a column that is not known, it may have another name.
+            [None, None] if table.unused(&found).next().is_some() => {
+                return Err(table.missing(wanted, &found, EXAMPLE));
+            }
+            _ => {}
         }
-        _ => Ok(found),
     }
+    Ok(found)
 }
 
 /// In the unit of a column of angles.

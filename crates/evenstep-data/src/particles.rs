@@ -65,6 +65,7 @@ fn parse_coordinates(name: &str, table: &Table, frame: Option<i64>) -> Result<Pa
 
     // Read the rows of the chosen frame.
     let frame = find_frame(name, table, time.zip(id), frame, &mut data.notes)?;
+    data.is_frame = frame.is_some();
     let mut ids = Ids::default();
     let mut is_renumbered = false;
     let notes = table.for_each_row(|row| {

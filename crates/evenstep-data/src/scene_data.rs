@@ -13,9 +13,11 @@ pub struct ParticleData {
     pub positions: Vec<[f64; 3]>,
     /// A missing component is 0.
     pub velocities: Option<Vec<[f64; 3]>>,
-    /// Whether they orbit the first particle. Each velocity must then be multiplied by the square root
-    /// of G times the two masses.
-    pub is_orbits: bool,
+    /// For a table of orbits, in place of `velocities`: those that the bodies would have about the
+    /// first, if G times the two masses were 1.
+    pub orbit_velocities: Option<Vec<[f64; 3]>>,
+    /// Whether it is one frame of a table of several.
+    pub is_frame: bool,
     /// Angular velocities. A missing component is 0.
     pub spins: Option<Vec<[f64; 3]>>,
     /// Only when the file has momenta, and neither velocities nor masses.

@@ -73,7 +73,8 @@ pub fn check(bytes: u64) -> Result<(), Shortage> {
 fn check_machine(bytes: u64) -> Result<(), Shortage> {
     let mut system = sysinfo::System::new();
     system.refresh_memory_specifics(sysinfo::MemoryRefreshKind::nothing().with_ram());
-    let usable = usable_part(system.available_memory());
+    // On macOS, `available_memory` also counts the pages that other programs are using.
+    let usable = usable_part(system.total_memory().saturating_sub(system.used_memory()));
     let is_short = sysinfo::IS_SUPPORTED_SYSTEM && usable < bytes;
     if is_short { Err(Shortage::Machine { usable }) } else { Ok(()) }
 }

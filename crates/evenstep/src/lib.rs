@@ -108,6 +108,7 @@ pub use trim::{SteadyState, Trim};
 /// For the other crates of Evenstep. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use evenstep_data::write::{holds_data, move_aside};
     pub use evenstep_diagnostics::{elapsed, printable, rounded};
     pub use evenstep_report::figure_of;
     pub use evenstep_runtime::PathCounts;

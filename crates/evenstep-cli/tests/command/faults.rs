@@ -15,7 +15,7 @@ fn bad_input_exits_2_and_touches_no_file() {
         ("--dt fast", "--dt"),
         ("--steps -1", "whole number"),
         ("--dt 1 --steps 2 --duration 3", "only two"),
-        ("--method rk5", "rk4"),
+        ("--method rk44", "rk4"),
         ("--set m=0", "spring.toml:16:1"),
         ("--set m", "k=9"),
         ("--backend gpu", "portable"),

@@ -9,11 +9,11 @@ use crate::Folder;
 
 pub(crate) fn page(name: &str) -> String {
     // Through the link, so that `..` is the repository.
-    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs").join(name)).unwrap()
+    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs").join(name)).unwrap()
 }
 
 fn blocks(language: &str) -> Vec<String> {
-    let files = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs")).unwrap();
+    let files = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs")).unwrap();
     let names = files.map(|file| file.unwrap().file_name().into_string().unwrap());
     // The tutorial's blocks depend on each other, so it has a test of its own.
     let mut names: Vec<String> =

@@ -51,7 +51,7 @@ fn rows_and_frames_bring_the_spins_back() {
     let folder = with_model(&format!("spin = [3, 30, 5]\n{FLOOR}"));
     folder.stdout("run m.toml -o a.csv -o a.xyz");
     let expected = csv_rows(&folder.read("a.csv")).pop().unwrap();
-    for source in ["file = 'a.csv'\nradius = 0.1", "file = 'a.xyz'"] {
+    for source in ["file = 'a.csv'\nradius = 0.1\nmass = 1", "file = 'a.xyz'"] {
         let model =
             format!("run = {{ dt = 1, steps = 0 }}\n[[particles]]\nframe = -1\n{source}\n{FLOOR}");
         fs::write(folder.path("m.toml"), model).unwrap();

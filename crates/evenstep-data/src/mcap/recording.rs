@@ -1,14 +1,13 @@
 //! The file that a recording goes to. A recording cannot be made again, so none is ever
 //! overwritten.
 
-use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use evenstep_diagnostics::Result;
 
-use crate::write::{Claim, holds_data, write_error};
+use crate::write::{Claim, holds_data, move_aside, write_error};
 
 /// Other commands are kept from it until it is dropped.
 pub struct RecordingFile {
@@ -35,31 +34,6 @@ impl RecordingFile {
     }
 }
 
-/// A symbolic link stays as it is, and so leads to the new recording.
-fn move_aside(path: &Path) -> io::Result<PathBuf> {
-    let path = if path.is_symlink() { fs::canonicalize(path)? } else { path.to_owned() };
-    // A rename replaces its target, so the target is an empty file that was made for this.
-    let aside = create_numbered_file(&path)?;
-    fs::rename(&path, &aside).inspect_err(|_| _ = fs::remove_file(&aside))?;
-    Ok(aside)
-}
-
-/// Makes the first of `a.1.mcap`, `a.2.mcap` and so on that does not exist, as an empty file.
-fn create_numbered_file(path: &Path) -> io::Result<PathBuf> {
-    let mut number = 1_u64;
-    loop {
-        let mut extension = OsString::from(number.to_string());
-        if let Some(own) = path.extension() {
-            extension.extend([".".as_ref(), own]);
-        }
-        let numbered = path.with_extension(extension);
-        match File::create_new(&numbered) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
-            created => return created.map(|_| numbered),
-        }
-    }
-}
-
 impl Write for RecordingFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.file.write(bytes)
@@ -73,6 +47,7 @@ impl Write for RecordingFile {
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeMap;
+    use std::fs;
     use std::sync::Barrier;
     use std::thread;
 

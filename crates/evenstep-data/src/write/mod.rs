@@ -8,6 +8,7 @@
 //! - A [`Replacement`] is written beside its place and renamed into it, so that the file is either
 //!   whole or as it was. A [`TableWriter`] writes through one.
 
+mod aside;
 mod claim;
 mod destination;
 mod error;
@@ -22,6 +23,7 @@ mod replacement;
 mod sink;
 mod table;
 
+pub use aside::move_aside;
 pub use claim::Claim;
 pub use destination::Destination;
 pub use error::write_error;

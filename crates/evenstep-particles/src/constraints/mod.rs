@@ -170,6 +170,11 @@ impl Constraints {
         Ok(notes)
     }
 
+    /// How many degrees of freedom the rigid rods remove.
+    pub fn removed_freedoms(&self) -> usize {
+        self.rigid.as_ref().map_or(0, |rigid| rigid.independent_count())
+    }
+
     /// Takes away the velocities that would stretch a rigid rod.
     pub fn obey_rigid_rods(&mut self, shape: &Shape, state: &mut [f64]) {
         let Constraints { bodies, motions, rigid: Some(rigid), .. } = self else { return };

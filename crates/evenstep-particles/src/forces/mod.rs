@@ -291,8 +291,8 @@ pub(crate) trait ForceTerm: Debug + Send {
         None
     }
 
-    /// Its constant, if it is gravity.
-    fn gravity(&self) -> Option<f64> {
+    /// Its constant, if it is gravity that acts on this particle.
+    fn gravity_on(&self, _id: usize) -> Option<f64> {
         None
     }
 

@@ -33,6 +33,8 @@ pub struct Constants {
     /// By id, the moments of inertia, with 0 for a particle that never spins. Empty if none does.
     pub moments: Vec<f64>,
     pub attachments: Attachments,
+    /// The degrees of freedom that rigid rods remove, as they stand at the start.
+    pub removed_freedoms: usize,
     /// Found when a temperature or a pressure is first read.
     pub free_particles: OnceLock<FreeParticles>,
     /// The equations that are stepped beside the particles.

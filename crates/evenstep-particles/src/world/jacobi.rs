@@ -16,8 +16,10 @@ pub struct Hierarchy {
 #[derive(Debug)]
 struct Satellite {
     id: usize,
-    /// Its part of the mass of itself and the bodies inside it.
-    share: f64,
+    /// As a multiple of the central body's.
+    mass: f64,
+    /// One over the mass of itself and the bodies inside it, likewise.
+    inverse_total: f64,
 }
 
 /// Positions, velocities or accelerations, which all transform alike.
@@ -63,7 +65,11 @@ impl Hierarchy {
         for (&id, mu) in outwards.iter().zip(mu.as_flattened_mut()) {
             let mass = if is_pinned { 0.0 } else { masses[id] };
             inner_mass += mass;
-            satellites.push(Satellite { id, share: mass / inner_mass });
+            satellites.push(Satellite {
+                id,
+                mass: mass / masses[central],
+                inverse_total: masses[central] / inner_mass,
+            });
             *mu = constant * inner_mass;
         }
         Hierarchy { central, satellites, mu }
@@ -77,27 +83,35 @@ impl Hierarchy {
     #[inline(always)]
     pub fn to_jacobi(&self, inertial: [&[f64]; 3], jacobi: &mut JacobiVectors) {
         let [x, y, z] = inertial;
-        let mut centre = [x[self.central], y[self.central], z[self.central]];
+        let central = [x[self.central], y[self.central], z[self.central]];
+        // The first moment of the bodies so far, and their centre of mass, both about the central body.
+        let mut moment = [0.0; 3];
+        let mut centre = [0.0; 3];
         for (satellites, lanes) in self.satellites.chunks(LANES).zip(&mut jacobi.satellites) {
-            for (lane, &Satellite { id, share }) in (0..LANES).zip(satellites) {
+            for (lane, &Satellite { id, mass, inverse_total }) in (0..LANES).zip(satellites) {
                 for axis in 0..3 {
-                    let offset = inertial[axis][id] - centre[axis];
-                    lanes[axis][lane] = offset;
-                    centre[axis] += share * offset;
+                    let from_central = inertial[axis][id] - central[axis];
+                    lanes[axis][lane] = from_central - centre[axis];
+                    moment[axis] += mass * from_central;
+                    centre[axis] = moment[axis] * inverse_total;
                 }
             }
         }
-        jacobi.centre = centre;
+        for axis in 0..3 {
+            jacobi.centre[axis] = central[axis] + centre[axis];
+        }
     }
 
     #[inline(always)]
     pub fn to_inertial(&self, jacobi: &JacobiVectors, inertial: [&mut [f64]; 3]) {
         let mut centre = jacobi.centre;
-        for (index, &Satellite { id, share }) in self.satellites.iter().enumerate().rev() {
+        for (index, &Satellite { id, mass, inverse_total }) in
+            self.satellites.iter().enumerate().rev()
+        {
             let lanes = &jacobi.satellites[index / LANES];
             for axis in 0..3 {
                 let offset = lanes[axis][index % LANES];
-                centre[axis] -= share * offset;
+                centre[axis] -= (mass * inverse_total) * offset;
                 inertial[axis][id] = offset + centre[axis];
             }
         }

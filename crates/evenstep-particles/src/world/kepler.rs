@@ -114,7 +114,7 @@ impl<S: Whole> Orbits<S> {
                 simd.splat(f64::MIN_POSITIVE).plus(simd.splat(CONVERGED * CONVERGED), square);
             let is_converged = (change * change).less(allowed);
             let is_in_range = (z * z).less(simd.splat(SERIES_RANGE * SERIES_RANGE));
-            if is_converged & is_in_range != u8::MAX {
+            if (is_converged & is_in_range) != u8::MAX {
                 continue;
             }
 

@@ -233,6 +233,7 @@ impl World {
                 },
                 masses,
                 attachments,
+                removed_freedoms: 0,
                 free_particles: OnceLock::new(),
                 system,
                 slots: Vec::new(),
@@ -300,9 +301,11 @@ impl World {
         self.place_driven()?;
         if let Some(constraints) = &mut lock(&self.engine).constraints {
             self.notes.extend(constraints.fit_to_rods(&self.constants.shape, &mut self.state)?);
+            self.constants.removed_freedoms = constraints.removed_freedoms();
+            self.constants.free_particles = OnceLock::new();
         }
         self.invalidate_caches();
-        Ok(())
+        self.check_measurable_inputs()
     }
 
     /// Gives the equations their initial values. These may read the potential energy, and a field's

@@ -1,7 +1,8 @@
 //! The signals `temperature` and `pressure`, with Boltzmann's constant 1.
 //!
 //! Both take the motion of the free particles about their centre of mass. For n of them in d
-//! dimensions, Σ m·v² = d·(n − 1)·T. The virial theorem gives d·V·P = Σ m·v² + Σ r·F, in which the
+//! dimensions, with c independent rigid rods, Σ m·v² = (d·(n − 1) − c)·T.
+//! The virial theorem gives d·V·P = Σ m·v² + Σ r·F, in which the
 //! second sum is over pairs.
 
 use evenstep_equations::System;
@@ -23,14 +24,16 @@ pub struct FreeParticles {
 }
 
 impl FreeParticles {
-    fn of(Constants { shape, space, masses, attachments, .. }: &Constants) -> FreeParticles {
+    fn of(constants: &Constants) -> FreeParticles {
+        let Constants { shape, space, masses, attachments, removed_freedoms, .. } = constants;
         let mut masses = masses.clone();
         masses[shape.count..].fill(0.0);
         attachments.pinned().iter().for_each(|&id| masses[id] = 0.0);
         let bodies = masses.iter().filter(|&&mass| mass > 0.0).count() - attachments.followers();
         FreeParticles {
             total_mass: masses.iter().sum(),
-            degrees_of_freedom: space.dimensions * bodies.saturating_sub(1),
+            degrees_of_freedom: (space.dimensions * bodies.saturating_sub(1))
+                .saturating_sub(*removed_freedoms),
             masses,
         }
     }

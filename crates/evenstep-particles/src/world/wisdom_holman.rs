@@ -31,10 +31,10 @@ impl CentralBody {
         let Constants { shape, masses, attachments, system, .. } = constants;
         let heavier = |best: usize, id: usize| if masses[id] > masses[best] { id } else { best };
         let id = (0..shape.count).fold(0, heavier);
-        let mut gravities = engine.dynamics.forces.iter().filter_map(|force| force.gravity());
+        let mut gravities = engine.dynamics.forces.iter().filter_map(|force| force.gravity_on(id));
         let attraction = gravities.find(|constant| constant * masses[id] > 0.0);
         let reason = match attraction {
-            None => "no gravity that attracts",
+            None => "no gravity from its heaviest particle",
             Some(_) if system.is_some() => "equations beside its particles",
             Some(_) if engine.constraints.is_some() => "contacts or rods",
             Some(_) if engine.dynamics.rotation.is_some() || !engine.method.layout().separable => {

@@ -89,3 +89,15 @@ fn what_cannot_be_measured_is_refused() {
         assert!(refusal(scene.force(Field::acceleration(&[signal, "0", "0"]))).contains(words));
     }
 }
+
+#[test]
+fn each_independent_rigid_rod_removes_a_degree_of_freedom() {
+    use evenstep_particles::Rods;
+
+    // A square with both diagonals is one rigid body in the plane. Only its spin is left, though it has six rods.
+    let corners = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0]];
+    let spinning = Group::new(corners).velocities(corners.map(|[x, y, _]| [-y, x, 0.0]));
+    let square = Scene::new().dimensions(2).group(spinning).rods(Rods::between([0, 1, 2, 3, 0]));
+    let scene = square.rods(Rods::between([0, 2])).rods(Rods::between([1, 3]));
+    assert_near(at_rest(scene).get("temperature").unwrap(), 4.0, 1e-12);
+}

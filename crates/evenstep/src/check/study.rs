@@ -25,7 +25,7 @@ use crate::settings::Settings;
 use crate::simulation::Simulation;
 
 /// What one stage of an implicit method costs, with its Jacobians and its solves, in evaluations of
-/// the forces. No explicit step takes as many.
+/// the forces.
 const NEWTON_EVALUATIONS: f64 = 32.0;
 /// Its five, and four drifts along Kepler orbits, which for a few planets cost about two each.
 const WISDOM_HOLMAN_EVALUATIONS: f64 = 13.0;
@@ -166,13 +166,18 @@ impl<'a> Study<'a> {
             || self.prospects.is_some_and(|prospects| prospects.has_contacts)
     }
 
-    /// What a step costs, in evaluations of the forces.
-    pub fn evaluations(&self, method: Method) -> f64 {
+    /// `None` where a step of this model needs Newton's method.
+    fn explicit(&self, method: Method) -> Option<Explicit<f64>> {
         let separable = self.prospects.map_or_else(
             || self.model.contents.system().layout().separable,
             |prospects| prospects.is_separable,
         );
-        match Explicit::new(method, Layout { states: 0, positions: 0, separable }, 0.0) {
+        Explicit::new(method, Layout { states: 0, positions: 0, separable }, 0.0)
+    }
+
+    /// What a step costs, in evaluations of the forces.
+    pub fn evaluations(&self, method: Method) -> f64 {
+        match self.explicit(method) {
             Some(_) if method.needs_orbits() => WISDOM_HOLMAN_EVALUATIONS,
             Some(explicit) => (explicit.stages() - usize::from(explicit.carries_forces())) as f64,
             None => NEWTON_EVALUATIONS * method.implicit_stages() as f64,
@@ -181,7 +186,7 @@ impl<'a> Study<'a> {
 
     /// Whether a step of this model needs Newton's method.
     pub fn needs_solve(&self, method: Method) -> bool {
-        self.evaluations(method) >= NEWTON_EVALUATIONS
+        self.explicit(method).is_none()
     }
 
     /// The arithmetic operations in one evaluation of the forces.

@@ -275,6 +275,9 @@ fn stability(study: &Study, judgement: &Judgement) -> String {
         ""
     };
     match &judgement.limit {
+        None if study.case.method.needs_orbits() => {
+            "The method follows each orbit exactly, so it is judged by its error alone.".to_owned()
+        }
         None => format!(
             "No step is made unstable{}.",
             if aside.is_empty() { " by this model" } else { aside }

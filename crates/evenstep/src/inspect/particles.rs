@@ -8,7 +8,7 @@ use super::text::labelled;
 /// `lines` are the keys that name the file.
 pub fn describe(file: &DataFile, data: &ParticleData, lines: &[String]) -> String {
     let optional = [
-        ("velocities", data.velocities.is_some() && !data.is_orbits),
+        ("velocities", data.velocities.is_some()),
         ("spins", data.spins.is_some()),
         ("momenta", data.momenta.is_some()),
         ("masses", data.masses.is_some()),
@@ -16,7 +16,7 @@ pub fn describe(file: &DataFile, data: &ParticleData, lines: &[String]) -> Strin
         ("names", data.names.is_some()),
     ];
     let given = optional.into_iter().filter_map(|(name, is_given)| is_given.then_some(name));
-    let places = if data.is_orbits { "orbital elements" } else { "positions" };
+    let places = if data.orbit_velocities.is_some() { "orbital elements" } else { "positions" };
     let given: Vec<&str> = [places].into_iter().chain(given).collect();
     let extent = |axis: usize| {
         let coordinates = || data.positions.iter().map(|position| position[axis]);

@@ -33,9 +33,9 @@ impl SceneTables {
         }
         let of_groups = self.groups.iter().filter_map(|group| group.data.as_ref());
         for data in of_groups.chain(self.constraints.meshes.iter().flatten()) {
-            data.spins
-                .iter()
-                .for_each(|spins| add_numbers(&mut hasher, spins.as_flattened().iter().copied()));
+            for vectors in data.spins.iter().chain(&data.orbit_velocities) {
+                add_numbers(&mut hasher, vectors.as_flattened().iter().copied());
+            }
             let vectors = [Some(&data.positions), data.velocities.as_ref(), data.momenta.as_ref()];
             for vectors in vectors.iter() {
                 add_numbers(

@@ -138,6 +138,12 @@ Inertia::Factor(number.map_err(|error| error.with_help(help))?)
         let masses = match (&data.masses, mass, &data.momenta) {
             (Some(masses), ..) => masses.clone(),
             (None, Some(mass), _) => vec![mass; data.positions.len()],
+            // The run that wrote the frames had masses, and they were seldom 1.
+            (None, None, None) if data.is_frame => {
+                let help =
+                    "give the group a `mass`; or read frames from an XYZ file, which has them";
+                return Err(self.at.error(format!("the frames in {name} have no masses"), help));
+            }
             (None, None, None) => {
                 notes.push(format!(
                     "{name} gives no masses and its group has no `mass`, so each is 1"
@@ -159,11 +165,10 @@ Inertia::Factor(number.map_err(|error| error.with_help(help))?)
         let from_momenta = |momenta: &Vec<[f64; 3]>| {
             momenta.iter().zip(&masses).map(|(momentum, mass)| momentum.map(|p| p / mass)).collect()
         };
-        let mut velocities =
-            data.velocities.clone().or_else(|| data.momenta.as_ref().map(from_momenta));
-        if let Some(velocities) = velocities.as_mut().filter(|_| data.is_orbits) {
-            self.scale_to_gravity(velocities, &masses)?;
-        }
+        let velocities = match &data.orbit_velocities {
+            Some(unscaled) => Some(self.orbit_velocities(unscaled, &masses)?),
+            None => data.velocities.clone().or_else(|| data.momenta.as_ref().map(from_momenta)),
+        };
         let faces = data.faces.iter().map(|face| face.iter().map(|&vertex| vertex as usize));
         let lines = data.lines.iter().map(|ends| ends.map(|vertex| vertex as usize));
         let group = Group::new(&data.positions[..]).faces(faces).lines(lines);
@@ -175,16 +180,16 @@ Inertia::Factor(number.map_err(|error| error.with_help(help))?)
     }
 
     /// Gives each body the speed of its orbit about the first.
-    fn scale_to_gravity(&self, velocities: &mut [[f64; 3]], masses: &[f64]) -> Result<()> {
+    fn orbit_velocities(&self, unscaled: &[[f64; 3]], masses: &[f64]) -> Result<Vec<[f64; 3]>> {
         let Some(constant) = self.gravity.filter(|constant| constant * masses[0] > 0.0) else {
             let help = "give the first row a mass, and add a force with `kind = \"gravity\"`";
             return Err(self.at.error("nothing holds these bodies in their orbits", help));
         };
-        for (velocity, mass) in velocities.iter_mut().zip(masses) {
+        let scaled = unscaled.iter().zip(masses).map(|(velocity, mass)| {
             let speed = (constant * (masses[0] + mass)).sqrt();
-            *velocity = velocity.map(|component| speed * component);
-        }
-        Ok(())
+            velocity.map(|component| speed * component)
+        });
+        Ok(scaled.collect())
     }
 
     /// A group from a lattice, a block, a sheet or a Plummer sphere.

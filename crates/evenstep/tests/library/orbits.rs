@@ -93,6 +93,8 @@ fn elements_that_are_unclear_or_impossible_are_refused() {
         ("mass a e\n1 0 0\n1 2 1", "no orbit has"),
         ("mass a e\n0 0 0\n1 2 0", "nothing holds these bodies"),
         ("mass a e i Omega omega f\n1 0 0 0 0 0 0\n1 2 0 0 0 0 50", "there is no column `anomaly`"),
+        ("M a e\n1 0 0\n1 2 0", "`M` may be the mass or the mean anomaly"),
+        ("mass a e anomaly L\n1 0 0 0 0\n1 2 0 5 5", "`anomaly` is given twice"),
         ("mass a e i[km]\n1 0 0 0\n1 2 0 0", "not in a unit of angle"),
     ] {
         assert_refused(motion(table), words);
@@ -111,4 +113,11 @@ fn check_recommends_wisdom_and_holman_for_planets() {
     let settings = settings(Method::Verlet, "0.1").duration(time("1000"));
     let found = planets.check(&settings).unwrap();
     assert_eq!(found.cheapest.unwrap().method, Method::WisdomHolman);
+}
+
+#[test]
+fn check_trusts_two_bodies_at_a_step_of_several_orbits() {
+    let pair = Model::parse(&text("mass a e\n1 0 0\n0.1 1 0.5")).unwrap();
+    let found = pair.check(&settings(Method::WisdomHolman, "15").steps(20)).unwrap();
+    assert_eq!((found.verdict, found.stable_dt), (evenstep::Verdict::Trusted, None));
 }

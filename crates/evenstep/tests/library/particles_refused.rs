@@ -113,3 +113,14 @@ fn a_batch_of_particles_is_refused() {
     let error = model.start_batch(&Settings::new().dt(time("1")), &[("k", &[1.0])]).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::BadInput);
 }
+
+#[test]
+fn a_frame_with_no_masses_needs_the_groups() {
+    let frames = "t,id,x,y,z\n0,0,0,0,0\n0,1,1,0,0\n1,0,0,0,0\n1,1,2,0,0\n";
+    let started = |keys: &str| {
+        let text = format!("run.dt = 1\nparticles = [{{ file = 'a.csv'{keys} }}]");
+        crate::with_files(&text, &[("a.csv", frames)]).0?.start(&evenstep::Settings::new())
+    };
+    crate::assert_refused(started(""), "have no masses");
+    assert_eq!(started(", mass = 2").unwrap().particles().unwrap().masses(), [2.0; 2]);
+}

@@ -142,6 +142,11 @@ impl RigidRods {
         })
     }
 
+    /// How many of the rods are not implied by the others, as they last stood.
+    pub fn independent_count(&self) -> usize {
+        self.matrix.rank()
+    }
+
     /// Moves the particles as little as gives every rod its length. Returns a note, if they had to move.
     pub fn fit_positions(&mut self, bodies: &mut Bodies) -> Result<Option<String>> {
         let mut shifts = bodies.new_motions().velocities;

@@ -63,6 +63,11 @@ impl Skyline {
         }
     }
 
+    /// How many rows the last factorisation kept.
+    pub fn rank(&self) -> usize {
+        self.inverses.iter().filter(|&&inverse| inverse != 0.0).count()
+    }
+
     /// Replaces the right-hand side by the solution: forward substitution with L, division by D,
     /// and back substitution with Lᵀ.
     pub fn solve(&self, values: &mut [f64]) {

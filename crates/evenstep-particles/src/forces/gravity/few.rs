@@ -32,19 +32,13 @@ impl FewBodies {
     }
 
     /// Takes each pair once, and finds no energy.
-    fn add_once<const COUNT: usize>(self, now: &Snapshot, [x, y, z]: &mut [&mut [f64]; 3]) -> f64 {
+    fn add_once<const COUNT: usize>(self, now: &Snapshot, sums: &mut [&mut [f64]; 3]) -> f64 {
         with_simd!(now.workers.isa, simd => {
             let pairs = PairLanes::<COUNT>::new(simd, self.law, now.positions, now.masses);
-            for first in (0..COUNT).step_by(LANES) {
-                let own = simd.load3_at(&now.positions, first);
-                let before = simd.load3_at(&[x, y, z], first);
-                let Triple([ax, ay, az]) = match first {
-                    0 => pairs.added::<_, 0>(simd, own, before),
-                    _ => pairs.added::<_, LANES>(simd, own, before),
-                };
-                ax.store_at(x, first);
-                ay.store_at(y, first);
-                az.store_at(z, first);
+            pairs.add_to::<_, 0>(simd, now.positions, sums);
+            // The last two bodies fit in the first part of a vector.
+            if let Some(part) = simd.parts().next().filter(|_| COUNT > LANES) {
+                pairs.add_to::<_, LANES>(part, now.positions, sums);
             }
         });
         0.0

@@ -77,6 +77,7 @@ impl Gravity {
         let one_way =
             (massless.count() > 0).then(|| OneWaySum::new(&massive, &massless, setup.masses));
         Ok(Box::new(GravityTerm {
+            members,
             law,
             mutual: Some(mutual),
             mutual_count: count,
@@ -97,6 +98,7 @@ impl Gravity {
             OneWaySum::new(&sources.filter(|id| setup.masses[id] > 0.0), targets, setup.masses)
         };
         Ok(Box::new(GravityTerm {
+            members: members.clone(),
             law: self.checked_law(setup)?,
             mutual: None,
             mutual_count: 0,
@@ -139,6 +141,7 @@ enum Sum {
 
 #[derive(Debug)]
 struct GravityTerm {
+    members: Members,
     law: GravityLaw,
     /// The sum over the bodies that all pull each other, and their number.
     mutual: Option<Sum>,
@@ -177,8 +180,8 @@ impl ForceTerm for GravityTerm {
         Some(audit::error_against_direct_sum(tree, self.law, now))
     }
 
-    fn gravity(&self) -> Option<f64> {
-        Some(self.law.constant)
+    fn gravity_on(&self, id: usize) -> Option<f64> {
+        self.members.contains(id).then_some(self.law.constant)
     }
 
     fn as_few_bodies(&self) -> Option<FewBodies> {

@@ -2,7 +2,7 @@
 //! found once. The count is a constant, so every shuffle has a fixed pattern.
 
 use super::GravityLaw;
-use crate::simd::{InverseSqrt, LANE_NUMBERS, LANES, Lanes, Triple, Vector, Whole};
+use crate::simd::{InverseSqrt, LANE_NUMBERS, LANES, Lanes, Simd, Triple, Vector};
 
 /// Writes a loop out, so that its counter is a constant.
 macro_rules! unrolled {
@@ -22,7 +22,7 @@ pub struct PairLanes<'a, const COUNT: usize> {
 
 impl<'a, const COUNT: usize> PairLanes<'a, COUNT> {
     #[inline(always)]
-    pub fn new<S: Whole>(
+    pub fn new<S: Simd>(
         simd: S,
         law: GravityLaw,
         [x, y, z]: [&'a [f64]; 3],
@@ -41,9 +41,24 @@ impl<'a, const COUNT: usize> PairLanes<'a, COUNT> {
         PairLanes { law, axes, masses: &masses[..COUNT], cubes }
     }
 
+    /// As [`PairLanes::added`], for whole axes in memory.
+    #[inline(always)]
+    pub fn add_to<S: Simd, const FIRST: usize>(
+        &self,
+        simd: S,
+        positions: [&[f64]; 3],
+        [x, y, z]: &mut [&mut [f64]; 3],
+    ) {
+        let own = simd.load3_at(&positions, FIRST);
+        let Triple(sums) = self.added::<S, FIRST>(simd, own, simd.load3_at(&[x, y, z], FIRST));
+        sums[0].store_at(x, FIRST);
+        sums[1].store_at(y, FIRST);
+        sums[2].store_at(z, FIRST);
+    }
+
     /// Adds gravity to the accelerations of the bodies from `FIRST` on, which are at `x`.
     #[inline(always)]
-    pub fn added<S: Whole, const FIRST: usize>(
+    pub fn added<S: Simd, const FIRST: usize>(
         &self,
         simd: S,
         x: Triple<S>,
@@ -65,16 +80,12 @@ impl<'a, const COUNT: usize> PairLanes<'a, COUNT> {
 }
 
 #[inline(always)]
-fn shuffled<S: Whole>(
-    simd: S,
-    from: &[f64],
-    [a, b, c, d, e, f, g, h]: [usize; LANES],
-) -> Vector<S> {
+fn shuffled<S: Simd>(simd: S, from: &[f64], [a, b, c, d, e, f, g, h]: [usize; LANES]) -> Vector<S> {
     simd.load(&[from[a], from[b], from[c], from[d], from[e], from[f], from[g], from[h]])
 }
 
 #[inline(always)]
-fn shuffled3<S: Whole>(simd: S, [x, y, z]: [&[f64]; 3], order: [usize; LANES]) -> Triple<S> {
+fn shuffled3<S: Simd>(simd: S, [x, y, z]: [&[f64]; 3], order: [usize; LANES]) -> Triple<S> {
     Triple([shuffled(simd, x, order), shuffled(simd, y, order), shuffled(simd, z, order)])
 }
 

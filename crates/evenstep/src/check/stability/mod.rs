@@ -70,11 +70,12 @@ pub struct MethodReach {
 }
 
 impl MethodReach {
-    /// `None` for a method that is stable at any step.
+    /// `None` for a method that is stable at any step, or that follows orbits.
     pub fn of(method: Method) -> Option<MethodReach> {
         static KNOWN: [OnceLock<MethodReach>; Method::ALL.len()] =
             [const { OnceLock::new() }; Method::ALL.len()];
-        let index = Method::ALL.iter().position(|&known| known == method)?;
+        let index =
+            Method::ALL.iter().position(|&known| known == method && !known.needs_orbits())?;
         let reach = KNOWN[index].get_or_init(|| {
             let limit = |forces: [f64; 2], separable: bool| {
                 let jacobian = Matrix::square(2, |row, column| [[0.0, 1.0], forces][row][column]);
@@ -135,11 +136,17 @@ impl Stability {
         self.samples.iter().flat_map(|sample| sample.parts.iter().map(move |part| (sample, part)))
     }
 
+    /// Those whose modes can limit a method's step. A drift along an orbit is not linear, so they say
+    /// nothing of Wisdom and Holman's method.
+    fn limiting_parts(&self, method: Method) -> impl Iterator<Item = (&ModeSample, &Subsystem)> {
+        self.parts().filter(move |(_, part)| !part.sets_no_limit && !method.needs_orbits())
+    }
+
     /// The method's stability limit over all the samples. `None` if no step under `ceiling` is
     /// unstable.
     pub fn limit(&self, method: Method, ceiling: f64) -> Option<Limit> {
         let mut least: Option<(f64, Complex, f64, &Subsystem)> = None;
-        for (sample, part) in self.parts().filter(|(_, part)| !part.sets_no_limit) {
+        for (sample, part) in self.limiting_parts(method) {
             // A later limit must be clearly lower, so that the earliest of equal limits is named.
             let ceiling = least.map_or(ceiling, |(dt, ..)| dt * (1.0 - 1e-5));
             least = part
@@ -166,6 +173,9 @@ impl Stability {
 
     /// The logarithm of the factor by which the whole run amplifies modes that should not grow.
     pub fn growth(&self, case: &Case) -> f64 {
+        if self.limiting_parts(case.method).next().is_none() {
+            return 0.0;
+        }
         let of_sample = |sample: &ModeSample| {
             let growths = sample
                 .parts
