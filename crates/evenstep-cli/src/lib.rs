@@ -21,6 +21,7 @@ mod plot;
 mod progress;
 mod replay;
 mod run;
+mod signals;
 mod summary;
 mod sweep;
 mod terminal;

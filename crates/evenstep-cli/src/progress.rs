@@ -1,25 +1,19 @@
-//! The progress bar, and the signals that stop a command.
-//!
-//! The first Ctrl-C asks the work to stop cleanly, with its files whole. A later one ends the
-//! program at once.
+//! The progress bar, which also passes on a request to stop.
 
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::thread;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use evenstep::{ErrorKind, Progress};
 use indicatif::{ProgressBar, ProgressStyle};
-use signal_hook::{consts, flag};
 
 use crate::failure::Failure;
+use crate::signals;
 
 /// Work that is shorter than this shows no progress bar.
 const PROGRESS_DELAY: Duration = Duration::from_millis(500);
-/// A second signal ends the program only if it comes this long after the first.
-const GRACE: Duration = Duration::from_millis(500);
 
 /// Shows progress, and stops the run on Ctrl-C.
 pub struct ProgressMonitor {
@@ -32,27 +26,7 @@ pub struct ProgressMonitor {
 
 impl ProgressMonitor {
     pub fn new(began: Instant) -> ProgressMonitor {
-        let signal = Arc::<AtomicUsize>::default();
-        let is_overdue = Arc::<AtomicBool>::default();
-        // Where a handler cannot be set, that signal keeps its usual effect.
-        for number in [consts::SIGINT, consts::SIGTERM].into_iter().chain(further_stop_signal()) {
-            let _ =
-                flag::register_conditional_shutdown(number, 128 + number, Arc::clone(&is_overdue));
-            let _ = flag::register_usize(number, Arc::clone(&signal), number as usize);
-        }
-        // A run stuck on a pipe or in one long step ends at a second signal. That must come a while
-        // after the first, because `timeout` sends two at once.
-        let asked = Arc::clone(&signal);
-        let _ = thread::Builder::new().spawn(move || {
-            while asked.load(Ordering::Relaxed) == 0 {
-                thread::sleep(GRACE / 4);
-            }
-            thread::sleep(GRACE);
-            is_overdue.store(true, Ordering::SeqCst);
-        });
-        // Handled, a file-size limit makes a write fail as a full disk does, and kills nothing.
-        #[cfg(unix)]
-        let _ = flag::register(consts::SIGXFSZ, Arc::<AtomicBool>::default());
+        let signal = signals::watch();
         let template = "{wide_bar} {percent:>3}%  tick {human_pos}  {eta} left";
         ProgressMonitor { began, bar: None, template, signal }
     }
@@ -110,23 +84,4 @@ impl ProgressMonitor {
     pub fn is_interrupted(&self) -> bool {
         self.signal.load(Ordering::Relaxed) != 0
     }
-}
-
-/// SIGHUP, the signal of a closed terminal, unless `nohup` has set it to be ignored.
-#[cfg(unix)]
-#[allow(unsafe_code)]
-fn further_stop_signal() -> Option<i32> {
-    // SAFETY: zeros are a valid `sigaction`. With no new action, the call only writes the present one there.
-    let present = unsafe {
-        let mut present: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(consts::SIGHUP, std::ptr::null(), &mut present);
-        present
-    };
-    (present.sa_sigaction != libc::SIG_IGN).then_some(consts::SIGHUP)
-}
-
-/// Ctrl-Break, which is also how one Windows program asks another to stop.
-#[cfg(windows)]
-fn further_stop_signal() -> Option<i32> {
-    Some(consts::SIGBREAK)
 }

@@ -279,8 +279,11 @@ fn next_step(
     let all = estimates.all;
     let dt = case.dt.to_f64();
     let stated = f64::from(case.method.order());
-    let order = all.order.map_or(stated, |order| order.clamp(0.7, stated));
     let aim = AIM * (study.tolerance - estimates.tree_error);
+    // The next term of the error may still lead, as the phase does under symplectic Euler. A guess that
+    // is too long then costs little, but one that is too short can spend the whole budget.
+    let highest = if all.error > aim { stated + 1.0 } else { stated };
+    let order = all.order.map_or(stated, |order| order.clamp(0.7, highest));
     let meeting = |dt: f64, error: f64| dt * maths::pow(aim / error, order.recip());
     let finest = dt / pass.reference_refinement() as f64;
     let guess = match all.error {
