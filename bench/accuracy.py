@@ -60,7 +60,7 @@ def race(make: Maker, wanted: float, folder: Path) -> str:
 
 
 def draw(folder: Path) -> None:
-    _, panels = plt.subplots(2, 2, figsize=(9, 7), layout="constrained")
+    _, panels = plt.subplots(2, 2, figsize=(9, 8), layout="constrained")
     floors: list[tuple[Maker, float]] = [
         (problems.kepler, 2e-8),
         (problems.oscillator, 1e-10),
@@ -78,7 +78,7 @@ def draw(folder: Path) -> None:
         panel.set(title=problem.title, xlabel="milliseconds", ylabel="final error")
         panel.xaxis.set_major_formatter("{x:g}")
         panel.xaxis.set_minor_formatter(lambda x, _: f"{x:g}" if f"{x:e}"[0] in "25" else "")
-        panel.legend()
+        panel.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=3, fontsize="small")
     figures.save("work-precision.svg")
 
 

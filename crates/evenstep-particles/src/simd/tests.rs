@@ -72,7 +72,7 @@ fn single_root<S: Whole>(simd: S, x: f32) -> f32 {
     let mut lanes = [0.0; 16];
     x.estimate_root(&mut root);
     x.inverse(&root).store(&mut lanes);
-    lanes[7]
+    lanes[Singles::<S::Native>::LANES - 1]
 }
 
 #[test]
