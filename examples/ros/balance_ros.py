@@ -5,9 +5,9 @@ import these types from `sensor_msgs` and `std_msgs`.
 """
 
 import os
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from cyclonedds.domain import DomainParticipant
 from cyclonedds.idl import IdlStruct
@@ -15,6 +15,12 @@ from cyclonedds.idl.types import float64, int32, uint32
 from cyclonedds.pub import DataWriter
 from cyclonedds.sub import DataReader
 from cyclonedds.topic import Topic
+
+# Cyclone DDS needs its own `sequence`, which a type checker cannot follow.
+if TYPE_CHECKING:
+    sequence = list
+else:
+    from cyclonedds.idl.types import sequence
 
 
 @dataclass
@@ -27,10 +33,10 @@ class Header(IdlStruct, typename="std_msgs::msg::dds_::Header_"):
 @dataclass
 class JointState(IdlStruct, typename="sensor_msgs::msg::dds_::JointState_"):
     header: Header
-    name: Sequence[str]
-    position: Sequence[float64]
-    velocity: Sequence[float64]
-    effort: Sequence[float64]
+    name: sequence[str]
+    position: sequence[float64]
+    velocity: sequence[float64]
+    effort: sequence[float64]
 
 
 @dataclass
