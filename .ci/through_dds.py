@@ -6,7 +6,6 @@ It needs `unshare`, `ip` and Python's `cyclonedds`. Usage: through_dds.py EVENST
 
 import json
 import os
-import signal
 import socket
 import subprocess
 import sys
@@ -95,7 +94,7 @@ def the_pole_is_balanced():
         flags = ["--duration", "6", "--ros-wait", "30s", "--log", "live.mcap"]
         summary, notes = finished(live(EXAMPLES / "cart-pole.toml", *flags))
     finally:
-        controller.send_signal(signal.SIGINT)
+        controller.terminate()
         controller.wait(timeout=30)
     assert abs(summary["final"]["θ"]) < 0.01 and abs(summary["final"]["x"]) < 0.05, (summary, notes)
     assert_replays(summary)
