@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,8 @@ from fmpy.fmi1 import FMICallException
 from fmpy.validation import validate_fmu
 
 HERE = Path(__file__).resolve().parent
+# libxml2 sets up its schema types on first use, and two threads can spoil that.
+VALIDATING = threading.Lock()
 EVENSTEP = Path(sys.argv[1]).resolve()
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
 # Every kind of memory: an event, noise, a sensor's delay, a controller, and a delay of the plant.
@@ -56,7 +59,9 @@ def written(name: str, text: str) -> Path:
 def export(model: Path, version: int, *flags: object, **environment: str) -> str:
     name = f"{model.stem}{version}.fmu"
     command("export", model, "-o", name, "--fmi", version, *flags, **environment)
-    assert not validate_fmu(name), validate_fmu(name)
+    with VALIDATING:
+        faults = validate_fmu(name)
+    assert not faults, faults
     return name
 
 
