@@ -45,23 +45,16 @@ impl Interpreter {
         let shape = Shape { lanes, width, stride, extent: tape.extent() };
 
         // Count each value's readers, and find the values that no pass changes.
-        let mut stored = vec![false; shape.extent.cells];
         let mut readers = vec![0u32; tape.instructions.len()];
         for instruction in &tape.instructions {
             instruction.arguments().iter().for_each(|&value| readers[value as usize] += 1);
-            if let Op::Store(Place::Cell(cell)) = instruction.op {
-                stored[cell as usize] = true;
-            }
         }
-        let is_invariant = |op| match op {
-            Op::Load(Place::Cell(cell)) => !stored[cell as usize],
-            _ => matches!(op, Op::Constant(_)),
-        };
+        let is_invariant = tape.invariants();
 
         // Invariants take their registers first and keep them. Stores go last, after every load.
         let mut order: Vec<usize> = (0..tape.instructions.len()).collect();
         order.sort_by_key(|&index| match tape.instructions[index].op {
-            op if is_invariant(op) => 0,
+            _ if is_invariant[index] => 0,
             Op::Store(_) => 2,
             _ => 1,
         });
@@ -79,7 +72,7 @@ impl Interpreter {
                 let value = value as usize;
                 *register = register_of[value];
                 readers[value] -= 1;
-                if readers[value] == 0 && !is_invariant(tape.instructions[value].op) {
+                if readers[value] == 0 && !is_invariant[value] {
                     free.push(*register);
                 }
             }
@@ -88,7 +81,7 @@ impl Interpreter {
                 count = count.max(step.result + 1);
                 register_of[index] = step.result;
             }
-            if is_invariant(step.op) { &mut prologue } else { &mut pass }.push(step);
+            if is_invariant[index] { &mut prologue } else { &mut pass }.push(step);
         }
         let loops = Loops::new(&tape.loops, width, Backend::Portable);
         Interpreter {

@@ -246,6 +246,21 @@ impl Tape {
         extent
     }
 
+    /// By value, whether no pass changes it: a constant, or the load of a cell that is never stored.
+    pub(crate) fn invariants(&self) -> Vec<bool> {
+        let mut is_stored = vec![false; self.extent().cells];
+        for instruction in &self.instructions {
+            if let Op::Store(Place::Cell(cell)) = instruction.op {
+                is_stored[cell as usize] = true;
+            }
+        }
+        let is_invariant = |instruction: &Instruction| match instruction.op {
+            Op::Load(Place::Cell(cell)) => !is_stored[cell as usize],
+            op => matches!(op, Op::Constant(_)),
+        };
+        self.instructions.iter().map(is_invariant).collect()
+    }
+
     /// This tape, also writing what each of the first `cells` cells holds after a pass to an output.
     pub fn traced(&self, cells: usize) -> Tape {
         // Find the value that each cell gives and takes.

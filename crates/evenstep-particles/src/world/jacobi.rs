@@ -2,6 +2,7 @@
 //!
 //! In them, the kinetic energy is still a sum of squares, and each body nearly follows a Kepler orbit.
 
+use crate::forces::point;
 use crate::simd::{LANES, Lanes, Whole};
 
 /// The bodies about a central one, from the innermost.
@@ -82,8 +83,7 @@ impl Hierarchy {
 
     #[inline(always)]
     pub fn to_jacobi(&self, inertial: [&[f64]; 3], jacobi: &mut JacobiVectors) {
-        let [x, y, z] = inertial;
-        let central = [x[self.central], y[self.central], z[self.central]];
+        let central = point(&inertial, self.central);
         // The first moment of the bodies so far, and their centre of mass, both about the central body.
         let mut moment = [0.0; 3];
         let mut centre = [0.0; 3];

@@ -58,17 +58,8 @@ impl Pinned {
 
     /// The constants and parameters that are read most, in the registers that nothing else needs.
     fn add_invariants(&mut self, tape: &Tape, registers: usize) {
-        let mut is_stored = vec![false; tape.extent().cells];
-        for instruction in &tape.instructions {
-            if let Op::Store(Place::Cell(cell)) = instruction.op {
-                is_stored[cell as usize] = true;
-            }
-        }
+        let is_invariant = tape.invariants();
         let all = &self.instructions;
-        let is_invariant = |value: Value| match all[value as usize].op {
-            Op::Load(Place::Cell(cell)) => !is_stored[cell as usize],
-            op => matches!(op, Op::Constant(_)),
-        };
 
         // A permutation's first argument decides its instruction, and is never loaded.
         let readers = Readers::new(all);
@@ -80,8 +71,9 @@ impl Pinned {
             readers.of(value).iter().filter(loads).count()
         };
         let values = 0..tape.instructions.len() as Value;
-        let mut invariants =
-            Vec::from_iter(values.filter(|&value| is_invariant(value) && reads(value) > 0));
+        let mut invariants = Vec::from_iter(
+            values.filter(|&value| is_invariant[value as usize] && reads(value) > 0),
+        );
         invariants.sort_by_cached_key(|&value| Reverse(reads(value)));
 
         let is_pinned = |value: Value| self.pins.iter().any(|pin| pin.old == value);
