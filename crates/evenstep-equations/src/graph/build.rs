@@ -44,6 +44,7 @@ pub trait Names {
 #[derive(Default)]
 pub struct Builder {
     pub graph: Graph,
+    pub primed: Vec<PrimedExpression>,
     /// By term, its node if it has one yet. They are all of one text.
     built: Vec<Option<Node>>,
     /// The names that some `diff` takes as its variable. All of an expression's partial
@@ -53,6 +54,12 @@ pub struct Builder {
     gradients: FxHashMap<Node, Gradient>,
     rates: FxHashMap<Node, Node>,
     deferred: Vec<Deferred>,
+}
+
+/// Something whose time derivative was taken, and the place of that prime.
+pub struct PrimedExpression {
+    pub expression: Node,
+    pub span: Range<usize>,
 }
 
 /// A derivative of something that reads a highest derivative, which has no formula until the
@@ -214,6 +221,7 @@ impl Builder {
         }
         let rate = total.unwrap_or_else(|| self.graph.number(0.0));
         self.rates.insert(expression, rate);
+        self.primed.push(PrimedExpression { expression, span: span.clone() });
         Ok(rate)
     }
 

@@ -89,7 +89,19 @@ impl Graph {
 
     /// The values of a plan's roots. `any` is any value of the right kind.
     pub fn evaluate<R: Real>(&self, plan: &Plan, any: R, symbol: impl Fn(Symbol) -> R) -> Vec<R> {
-        let mut values = vec![any; plan.order.last().map_or(0, |last| last.0 as usize + 1)];
+        self.evaluate_in(&mut Vec::new(), plan, any, symbol)
+    }
+
+    /// Likewise, in a scratch that has room for the value of every node up to the plan's last.
+    pub fn evaluate_in<R: Real>(
+        &self,
+        values: &mut Vec<R>,
+        plan: &Plan,
+        any: R,
+        symbol: impl Fn(Symbol) -> R,
+    ) -> Vec<R> {
+        let nodes = plan.order.last().map_or(0, |last| last.index() + 1);
+        values.resize(nodes.max(values.len()), any);
         for &node in &plan.order {
             values[node.index()] = match self.value(node) {
                 Some(number) => any.constant(number),

@@ -33,7 +33,12 @@ impl Graph {
         {
             *side = inner;
         }
-        let mut jumps = self.reachable(&sides, reads::STATE | reads::TIME);
+        self.branches_under(&sides)
+    }
+
+    /// The branches of the jumps in some expressions.
+    pub fn branches_under(&mut self, roots: &[Node]) -> Vec<Node> {
+        let mut jumps = self.reachable(roots, reads::STATE | reads::TIME);
         self.spend(jumps.len());
         jumps.retain(|&node| self.is_jump(node));
         jumps.into_iter().map(|jump| self.branch(jump)).collect()

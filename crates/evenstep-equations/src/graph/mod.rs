@@ -28,7 +28,7 @@ use rustc_hash::FxHashMap;
 use crate::locality::LocalMap;
 use crate::ordering::reached_from;
 
-pub use build::{Builder, Names};
+pub use build::{Builder, Names, PrimedExpression};
 pub use calculus::Gradient;
 pub use evaluate::Plan;
 pub use implicit::{MAX_SOLVE_PASSES, MAX_UNKNOWNS, SOLVE_ROUNDING};

@@ -8,6 +8,7 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use super::declarations::Declarations;
+use super::impulses::PiecewisePrimes;
 use super::start::StartPlan;
 use super::{Events, System, events, holds, pairs, solve};
 use crate::delay::DelayNames;
@@ -136,7 +137,7 @@ impl System {
 
         // Reduce to first order: each derivative is the rate of the one below it. A state that only
         // events change has the rate 0.
-        let mut graph = builder.graph;
+        let Builder { mut graph, primed, .. } = builder;
         let mut rates = Vec::new();
         for (variable, &highest) in declarations.variables.iter().zip(&highest) {
             let above = variable.first_state + 1..variable.first_state + variable.highest.primes;
@@ -198,6 +199,7 @@ impl System {
         let reads_rests = at_rest.is_some();
         let definitions = at_rest.unwrap_or(definitions);
 
+        let piecewise_primes = PiecewisePrimes::new(&mut graph, primed);
         graph.check_size(statements.equations.last().map_or(&(0..0), |last| &last.span))?;
         Ok(System {
             factors: graph.plan(arrangement.factors.clone()),
@@ -210,6 +212,7 @@ impl System {
             events,
             reads_rests,
             start,
+            piecewise_primes,
             inputs: declarations.inputs,
         })
     }

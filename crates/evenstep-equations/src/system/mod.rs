@@ -15,9 +15,9 @@ mod crossings;
 mod declarations;
 mod domain;
 mod event_logic;
-
 mod events;
 mod holds;
+mod impulses;
 mod methods;
 mod orders;
 mod outputs;
@@ -39,6 +39,7 @@ pub use domain::{DomainTests, is_not_finite};
 pub use event_logic::{EventLogic, EventRule};
 pub use events::{Events, Gate};
 pub use holds::{Barrier, EVENT_MEMORY, Hold, rest_code, rest_place};
+use impulses::PiecewisePrimes;
 pub use methods::{MethodError, step_operations};
 pub use outputs::{Output, Outputs};
 use pairs::Arrangement;
@@ -71,6 +72,7 @@ pub struct System {
     /// Whether a definition reads a derivative that a resting event can hold at 0.
     reads_rests: bool,
     start: StartPlan,
+    piecewise_primes: PiecewisePrimes,
     inputs: Inputs,
 }
 

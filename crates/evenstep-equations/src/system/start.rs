@@ -140,6 +140,8 @@ impl System {
         }
         let start = Start { slots, parameters: parameters.len() };
 
+        self.refuse_impulses(&start.slots, t)?;
+
         // Refuse a mass or a pivot that is zero there.
         let state = [start.state(), inputs].concat();
         let values = self.evaluate(&self.graph, &plan.pivots, &start.slots, &state, t);

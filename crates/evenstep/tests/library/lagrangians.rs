@@ -1,6 +1,6 @@
 //! Primes on expressions and on definitions.
 
-use evenstep::Method;
+use evenstep::{Method, Model, Settings};
 use libm::{cos, log, sin};
 
 use crate::bad_input::assert_refused;
@@ -73,4 +73,48 @@ fn a_rate_that_cannot_be_found_is_refused() {
     assert_refused(&model_text("", "y' = 1 + §(2*z')'\nz' = y"), &["circular"]);
     let text = "inputs.u = {}\nsystem.equations = \"x' = §(u*t)'\"";
     assert_refused(text, &["`u` comes from outside"]);
+}
+
+#[test]
+fn a_prime_on_a_jump_is_refused() {
+    let table = "[tables.f]\naxes = [0, 1, 3]\nvalues = [0, 2, 3]\n";
+    for (equations, words) in [
+        ("road = if(t < 1, 0, 0.1)\nx'' = road' - x' - x", "jumps by 0.1 at t = 1"),
+        ("road = 0.1*(t > 0)\nx'' = road' - x' - x", "jumps by 0.1 at t = 0"),
+        ("road = if(t < 2e-8, 0, sin(1e8*t))\nx' = road'", "jumps by 0.909"),
+        ("road = mod(t, 3)\nx' = road'", "jumps by -3 at t = 3"),
+        ("road = min(t, 2)\nx'' = road''", "jumps by -1 at t = 2"),
+        ("m = if(t < 1, 1, 2)\n(m*v)' = 1", "at t = 1"),
+        ("m = if(x > -5, 1, 2)\n(m*x')' = -1", "at x = -5"),
+        ("x'' = (f(t))''", "monotone-cubic"),
+    ] {
+        let model = Model::parse(&format!("{table}{}", model_text("", equations)));
+        crate::assert_refused(model.and_then(|model| model.start(&Settings::new())), words);
+    }
+}
+
+#[test]
+fn a_prime_on_pieces_that_meet_gives_their_change() {
+    // x' = y' from x = y makes x = y.
+    for pieces in [
+        "if(t < 1, t^2, 2*t - 1)",
+        "if(t < 1, 10*t^3 - 15*t^4 + 6*t^5, 1)",
+        "(t > 0.3)*(t - 0.3)",
+        "if(t > 0, sin(t), 0)",
+        "if(mod(t, 1) < 0.5, mod(t, 1), 1 - mod(t, 1))",
+        "sign(t - 1)*(t - 1)^2 + 1",
+    ] {
+        let model = model("", &format!("y = {pieces}\nx' = y'"));
+        let values = after(&model, &settings(Method::Rk4, "0.01"), 170).values();
+        assert_near(values[0], values[1], 1e-8);
+    }
+    let wrapping = model("", "y = wrap(5*t)\nx' = y'");
+    assert_near(after(&wrapping, &settings(Method::Rk4, "0.01"), 200).values()[0], 10.0, 1e-12);
+}
+
+#[test]
+fn whether_the_pieces_meet_depends_on_the_parameters() {
+    let model = model("top = 1", "y = if(t < 1, t, top)\nx' = y'");
+    assert!(model.start(&Settings::new()).is_ok());
+    crate::assert_refused(model.start(&Settings::new().set("top", 1.5)), "jumps by 0.5");
 }
