@@ -42,9 +42,9 @@ pub use decoding::{Encoding, is_garbled, require_decoded};
 pub use elements::atomic_mass;
 pub use file::{DataFile, ReadSeek, Sheet, absolute};
 pub use log::{
-    ATTOS, Channel, Column, DAY, DateOrder, Gap, Keep, Log, LogCursor, LogFile, LogRow, Order,
-    SPREADSHEET_DATES, Selection, Stamp, StampKind, TimeColumn, in_seconds, parse_stamp,
-    real_in_attos, time_unit,
+    ATTOS, Channel, Column, DAY, DateOrder, Gap, HOUR, Keep, Log, LogCursor, LogFile, LogRow,
+    NANOSECOND, Order, SPREADSHEET_DATES, Selection, Stamp, StampKind, TimeColumn, UnitGuess,
+    in_seconds, parse_stamp, real_in_attos, time_unit,
 };
 pub use members::{MemberTable, read_members};
 pub use numbers::{Numbers, read_numbers};

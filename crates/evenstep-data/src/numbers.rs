@@ -3,9 +3,10 @@
 use evenstep_diagnostics::{Error, Result};
 
 use super::DataFile;
+use super::log::unit_of_clock;
 use super::number::{self, Bound};
 use super::source::Source;
-use super::table::{Form, LayoutHints, Table, is_row_of_units};
+use super::table::{Form, Heading, LayoutHints, Table, is_row_of_units};
 
 /// The numbers of a table, without its title, its header or a column that only numbers its rows.
 pub struct Numbers {
@@ -13,6 +14,8 @@ pub struct Numbers {
     pub name: String,
     /// The cells of its header, if it has one.
     pub headings: Vec<String>,
+    /// By column, the attoseconds in its unit, if its heading or a grid's corner is like `time (ms)`.
+    pub time_units: Vec<Option<i128>>,
     pub rows: Vec<NumberRow>,
     /// Whether the first cell is empty or a label, as the corner of a grid is. It is then NaN.
     pub has_corner: bool,
@@ -54,7 +57,7 @@ pub fn read_numbers(file: &DataFile, most: usize) -> Result<Numbers> {
         table.width() > 1 && table.headings().first().is_some_and(|first| first.is_numbering());
 
     let mut rows: Vec<NumberRow> = Vec::new();
-    let mut has_corner = false;
+    let mut corner = None;
     let mut notes = table.for_each_row(|row| {
         if (rows.len() + 1) * table.width() > most {
             return Err(row.error(0, format!("there are more than {most} numbers"), "use fewer"));
@@ -63,7 +66,9 @@ pub fn read_numbers(file: &DataFile, most: usize) -> Result<Numbers> {
         for column in usize::from(is_numbered)..table.width() {
             let is_corner =
                 rows.is_empty() && column == 0 && !is_value(&row.text(0).replace(',', "."));
-            has_corner |= is_corner;
+            if is_corner {
+                corner = Some(Heading::new(&row.text(0)));
+            }
             cells.push(if is_corner { f64::NAN } else { row.number(column, Bound::Any)? });
         }
         rows.push(NumberRow { line: row.line(), cells });
@@ -71,5 +76,9 @@ pub fn read_numbers(file: &DataFile, most: usize) -> Result<Numbers> {
     })?;
     notes.extend(source.notes);
     let headings = table.headings().iter().map(|heading| heading.text.clone()).collect();
-    Ok(Numbers { name, headings, rows, has_corner, notes })
+    let time_units = match &corner {
+        Some(corner) => vec![unit_of_clock(corner)],
+        None => table.headings().iter().skip(is_numbered.into()).map(unit_of_clock).collect(),
+    };
+    Ok(Numbers { name, headings, time_units, rows, has_corner: corner.is_some(), notes })
 }

@@ -1,6 +1,6 @@
 //! Reads and checks a model's look-up tables, from its own text or from files.
 
-use evenstep_data::{Numbers, read_numbers};
+use evenstep_data::{ATTOS, Numbers, read_numbers, time_unit};
 use evenstep_diagnostics::{Error, Result, counted};
 use evenstep_equations::{
     Extrapolation, Interpolation, LookupTable, MAX_AXES, ParameterScope, check_function_name,
@@ -72,20 +72,66 @@ fn read_grid(at: &Cursor, table: &LookupTableKeys, notes: &mut Vec<String>) -> R
         sheet: table.sheet.as_ref(),
     };
     match (keys.find(at)?, &table.axes, &table.values) {
+        (None, ..) if table.argument_unit.is_some() => Err(no_time_axis(at)),
         (None, Some(axes), Some(values)) => inline(at, axes, values),
         (Some(file), None, None) => {
-            let mut read = || {
-                let numbers = read_numbers(&file, MAX_NUMBERS)?;
-                notes.extend_from_slice(&numbers.notes);
-                if numbers.has_corner { from_grid(&numbers) } else { from_points(&numbers) }
-            };
-            read().map_err(|error| at.key("file").place(error))
+            let in_file = |error| at.key("file").place(error);
+            let numbers = read_numbers(&file, MAX_NUMBERS).map_err(in_file)?;
+            notes.extend_from_slice(&numbers.notes);
+            let grid = if numbers.has_corner { from_grid(&numbers) } else { from_points(&numbers) };
+            let mut grid = grid.map_err(in_file)?;
+            convert_times(at, table, &numbers, &mut grid)?;
+            Ok(grid)
         }
         _ => Err(at.error(
             "a table needs either `axes` and `values`, or a `file`",
             "write it like axes = [[0, 1, 2]] and values = [0, 10, 15]",
         )),
     }
+}
+
+/// Puts each axis of time in the unit of the calls. A call is most often `speed(t)`, in seconds, but
+/// nothing shows that, so an axis in any other unit needs `argument_unit`.
+fn convert_times(
+    at: &Cursor,
+    table: &LookupTableKeys,
+    numbers: &Numbers,
+    grid: &mut Grid,
+) -> Result<()> {
+    let units = grid.axes.iter_mut().zip(&numbers.time_units);
+    let mut times = units.filter_map(|(axis, &unit)| Some((axis, unit?))).peekable();
+    let Some(name) = &table.argument_unit else {
+        if times.all(|(_, unit)| unit == ATTOS) {
+            return Ok(());
+        }
+        return Err(at.key("file").error(
+            format!("{} has an axis of time that is not in seconds", numbers.name),
+            r#"add `argument_unit = "s"` if calls give it in seconds, or name the unit that they use"#,
+        ));
+    };
+    let wanted = time_unit(name).ok_or_else(|| {
+        let help = "the units are s, ms, us, ns, min, h and days";
+        at.key("argument_unit").error(format!("unknown unit `{name}`"), help)
+    })?;
+    if times.peek().is_none() {
+        return Err(no_time_axis(at));
+    }
+    for (axis, unit) in times {
+        // A whole factor is exact, so that 300 ms is the same number as 0.3 s.
+        let factor = unit.max(wanted) as f64 / unit.min(wanted) as f64;
+        for point in axis.iter_mut() {
+            *point = if unit > wanted { *point * factor } else { *point / factor };
+        }
+        check_axis(axis).map_err(|(_, error)| at.key("argument_unit").place(error))?;
+    }
+    Ok(())
+}
+
+fn no_time_axis(at: &Cursor) -> Error {
+    at.key("argument_unit").error(
+        "this table has no axis with a unit of time",
+        "remove the key; it is for a file with a heading such as `time (ms)`",
+    )
 }
 
 /// Refuses an axis that is too short or does not increase. An error comes with the point at fault.

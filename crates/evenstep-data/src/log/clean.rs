@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use evenstep_diagnostics::{Error, Result};
 
+use super::UnitGuess;
 use super::anomalies::{Anomalies, RowCount};
 use super::cursor::{RowOpener, RowStore};
 use super::duplicates::Deduplicator;
@@ -47,7 +48,7 @@ pub struct LogFacts {
     pub stamp_kind: StampKind,
     pub is_calendar: bool,
     pub stamp_unit: i128,
-    pub assumes_seconds: bool,
+    pub unit_guess: Option<UnitGuess>,
 }
 
 pub struct CleanRows {
@@ -222,7 +223,7 @@ impl CleanRows {
             is_calendar: facts.is_calendar,
             stamp_unit: facts.stamp_unit,
             has_wrapped: anomalies.wraps.rows > 0,
-            assumes_seconds: facts.assumes_seconds,
+            unit_guess: facts.unit_guess,
             rows: summary.rows,
             stamps: summary.stamps,
             arrivals: summary.arrivals,

@@ -34,7 +34,7 @@ use std::io::Write;
 use std::sync::Arc;
 
 pub use anomalies::Anomalies;
-pub use calendar::DAY;
+pub use calendar::{DAY, HOUR, NANOSECOND};
 pub use channel::{Channel, Gap};
 pub use clean::{CleanRows, LogFacts, RowStream, clean};
 pub use cursor::LogCursor;
@@ -42,10 +42,10 @@ pub use cursor::LogCursor;
 pub use file::Limits;
 pub use file::LogFile;
 pub use stamps::{Stamp, StampKind, parse_stamp};
-pub use time_column::TimeColumn;
 #[cfg(feature = "parquet")]
 pub use time_column::is_heading_of_time;
-pub use units::{SPREADSHEET_DATES, time_unit};
+pub use time_column::{TimeColumn, unit_of_clock};
+pub use units::{SPREADSHEET_DATES, UnitGuess, time_unit};
 
 /// Attoseconds in a second, or in the model's unit of time.
 pub const ATTOS: i128 = 1_000_000_000_000_000_000;
@@ -133,8 +133,7 @@ pub struct Log {
     pub stamp_unit: i128,
     /// Whether its stamps are times of day that pass midnight, or minutes that pass the hour.
     pub has_wrapped: bool,
-    /// Whether its stamps are taken for seconds only for want of any sign of another unit.
-    pub assumes_seconds: bool,
+    pub unit_guess: Option<UnitGuess>,
     pub rows: u64,
     /// The least and the greatest stamp.
     pub stamps: [i128; 2],

@@ -6,7 +6,7 @@ use super::calendar::parse_moment;
 use super::preview::Preview;
 use super::profile::FirstCell;
 use super::stamps::{StampKind, StampReader, date_order_shown};
-use super::units::{self, HeadingUnit, NumericStamps};
+use super::units::{self, HeadingUnit, NumericStamps, UnitGuess};
 use super::{ATTOS, Column, DateOrder, Keep, LogFile, Selection};
 use crate::chunks::Fingerprint;
 use crate::table::{DecimalMarks, RecordStream};
@@ -21,8 +21,7 @@ pub struct ReadPlan {
     pub marks: DecimalMarks,
     /// The fewest cells that a row may have. Remarks at its end are optional.
     pub min_cells: usize,
-    /// Whether the stamps are seconds only for want of any sign of another unit.
-    pub assumes_seconds: bool,
+    pub unit_guess: Option<UnitGuess>,
     /// Of stamps that are plain numbers, in attoseconds.
     pub stamp_unit: i128,
     /// On units. Each names the file.
@@ -58,7 +57,7 @@ impl ReadPlan {
             [] => None,
             // An arrival with no sign of its own unit has that of the stamps.
             columns => match unit_of(preview, columns, given_arrival_unit, "arrival_unit") {
-                Ok(unit) => unit.filter(|unit| !unit.is_assumed),
+                Ok(unit) => unit.filter(|unit| unit.guess != Some(UnitGuess::Seconds)),
                 // Its size alone, such as that of nanoseconds since a boot, is no fault.
                 Err(_) if !has_headed_unit(preview, columns[0]) => None,
                 Err(error) => return Err(within_file(error)),
@@ -66,11 +65,17 @@ impl ReadPlan {
         };
         let stamp_unit = time_unit.as_ref().map_or(ATTOS, |numbers| numbers.unit);
 
+        let last_field = last_field_unit(file, time[0], given_time_unit);
+        let unit_guess = match last_field {
+            None if preview.columns[time[0]].has_two_fields => Some(UnitGuess::HoursAndMinutes),
+            _ => time_unit.as_ref().and_then(|numbers| numbers.guess),
+        };
+
         // Make a reader for each of the two.
-        let reader = |columns: Vec<usize>, own_unit: Option<&NumericStamps>| {
+        let reader = |columns: Vec<usize>, own_unit: Option<&NumericStamps>, given_unit| {
             let unit = own_unit.map_or(stamp_unit, |numbers| numbers.unit);
             let is_dated = own_unit.is_none() && has_compact_dates(preview, &columns);
-            let counts_minutes = counts_minutes(file, columns[0]);
+            let counts_minutes = last_field_unit(file, columns[0], given_unit) == Some(ATTOS);
             let mut reader = StampReader::new(columns, unit, marks, counts_minutes);
             reader.date_order = date_order;
             reader.kind = is_dated.then_some(StampKind::Dated);
@@ -79,13 +84,15 @@ impl ReadPlan {
         let notes = [&time_unit, &arrival_unit].into_iter().flatten().flat_map(|unit| &unit.note);
         Ok(ReadPlan {
             file: file.clone(),
-            time: reader(time, time_unit.as_ref()),
-            arrival: (!arrival.is_empty()).then(|| reader(arrival, arrival_unit.as_ref())),
+            time: reader(time, time_unit.as_ref(), given_time_unit),
+            arrival: (!arrival.is_empty()).then(|| {
+                reader(arrival, arrival_unit.as_ref(), given_arrival_unit.or(given_time_unit))
+            }),
             values,
             keep,
             marks,
             min_cells: preview.numeric_width().max(last_read + 1),
-            assumes_seconds: time_unit.as_ref().is_some_and(|unit| unit.is_assumed),
+            unit_guess,
             stamp_unit,
             notes: notes.map(|note| format!("{}: {note}", file.name)).collect(),
             read,
@@ -172,9 +179,16 @@ fn has_compact_dates(preview: &Preview, columns: &[usize]) -> bool {
     is_recent_day && ((moment.time.is_some() && !has_unit) || is_headed || columns.len() > 1)
 }
 
-/// Whether `17:30` in this column means minutes and seconds, by its values or a unit such as
-/// `mm:ss`.
-fn counts_minutes(file: &LogFile, column: usize) -> bool {
-    let unit = file.unit(column).unwrap_or_default().to_lowercase();
-    file.preview.columns[column].counts_minutes || (unit.starts_with('m') && unit.contains(":s"))
+/// The unit of the `30` in a stamp such as `17:30`, if the column's values show it, or the model's
+/// `given` unit, or a heading with `mm:ss` or `hh:mm`.
+fn last_field_unit(file: &LogFile, column: usize, given: Option<i128>) -> Option<i128> {
+    if file.preview.columns[column].counts_minutes {
+        return Some(ATTOS);
+    }
+    let headed = file.unit(column).unwrap_or_default().to_lowercase();
+    given.or(match headed.split_once(':') {
+        Some((first, last)) if first.starts_with('m') && last.starts_with('s') => Some(ATTOS),
+        Some((first, _)) if first.starts_with('h') => Some(60 * ATTOS),
+        _ => None,
+    })
 }

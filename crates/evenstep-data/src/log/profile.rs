@@ -12,6 +12,8 @@ pub struct ColumnProfile {
     pub marks: DecimalMarks,
     /// Whether it is more of a stamp in the column before. `None` until a row has shown it.
     pub continues: Option<bool>,
+    /// Whether it has times such as `17:30`.
+    pub has_two_fields: bool,
     /// Whether it has times such as `05:30.2` or `45:10`, which cannot be hours and minutes.
     pub counts_minutes: bool,
     /// Its first cell that is not missing.
@@ -78,6 +80,7 @@ impl ColumnProfile {
         }
         self.words += 1;
         if let Some(Clock::TwoFields { attos, has_fraction }) = parse_clock(cell) {
+            self.has_two_fields = true;
             self.counts_minutes |= has_fraction || 60 * attos > DAY;
         }
     }

@@ -5,7 +5,7 @@ use evenstep_diagnostics::{Error, Result, counted};
 use super::clean::{CleanRows, LogFacts, clean};
 use super::plan::ReadPlan;
 use super::reader::RowReader;
-use super::units::{TOO_MANY_SECONDS, read_as_seconds};
+use super::units::{TOO_MANY_SECONDS, UnitGuess, read_as_seconds};
 use super::{Log, LogFile, Selection, StampKind, in_seconds};
 use crate::table::column_label;
 
@@ -41,7 +41,7 @@ fn finish(fresh: ReadPlan, reader: &RowReader, rows: CleanRows) -> Result<Log> {
     }
 
     let mut notes = [&file.source.notes[..], &file.preview.notes, &plan.notes].concat();
-    if plan.assumes_seconds
+    if plan.unit_guess == Some(UnitGuess::Seconds)
         && plan.notes.is_empty()
         && in_seconds(rows.last_stamp()) > TOO_MANY_SECONDS
     {
@@ -57,7 +57,7 @@ fn finish(fresh: ReadPlan, reader: &RowReader, rows: CleanRows) -> Result<Log> {
             .stamp_readers()
             .any(|reader| reader.kind.is_some_and(StampKind::is_calendar)),
         stamp_unit: plan.stamp_unit,
-        assumes_seconds: plan.assumes_seconds,
+        unit_guess: plan.unit_guess,
     };
     let scanned = reader.records.chunks.fingerprint();
     Ok(rows.into_log(facts, move || Ok(Box::new(RowReader::new(&fresh, Some(&scanned))?))))

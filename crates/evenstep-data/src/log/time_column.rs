@@ -5,7 +5,7 @@
 
 use super::preview::Preview;
 use super::profile::FirstCell;
-use super::units;
+use super::units::{self, HeadingUnit};
 use crate::table::Heading;
 use crate::text::quote;
 
@@ -37,6 +37,14 @@ enum Evidence {
 /// Whether its name or its unit is one of time.
 pub fn is_heading_of_time(heading: &Heading) -> bool {
     evidence_of_heading(heading) == Evidence::Named || units::of_heading(heading).is_some()
+}
+
+/// The attoseconds in the unit of a heading such as `time (ms)`, which is surely that of a clock.
+pub fn unit_of_clock(heading: &Heading) -> Option<i128> {
+    match units::of_heading(heading)? {
+        HeadingUnit::Attos(unit) if evidence_of_heading(heading) == Evidence::Named => Some(unit),
+        _ => None,
+    }
 }
 
 fn evidence_of_heading(heading: &Heading) -> Evidence {

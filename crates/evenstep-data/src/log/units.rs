@@ -142,20 +142,29 @@ fn first_unit(
         .find_map(|index| Some((words[index].clone(), named_unit(&text[words[index].clone()])?)))
 }
 
+/// What stamps are taken to be, where neither the model nor the file says.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum UnitGuess {
+    Seconds,
+    /// Large numbers, in whichever unit makes them a recent date.
+    UnixTime,
+    /// Times such as `02:00`.
+    HoursAndMinutes,
+}
+
 /// How a column of stamps that are plain numbers is read.
 #[derive(Clone, Debug)]
 pub struct NumericStamps {
     /// In attoseconds.
     pub unit: i128,
-    /// Whether they are seconds only for want of any sign of another unit.
-    pub is_assumed: bool,
+    pub guess: Option<UnitGuess>,
     /// Without the file's name.
     pub note: Option<String>,
 }
 
 impl NumericStamps {
     pub fn stated(unit: i128) -> NumericStamps {
-        NumericStamps { unit, is_assumed: false, note: None }
+        NumericStamps { unit, guess: None, note: None }
     }
 
     /// From the column's heading, or else the size of its `first` number. `label` is what messages
@@ -188,7 +197,7 @@ impl NumericStamps {
             None => {
                 let suggests_other = stated_unit.is_some() || is_headed_date;
                 let note = suggests_other.then(|| read_as_seconds(label, key));
-                Ok(NumericStamps { unit: ATTOS, is_assumed: true, note })
+                Ok(NumericStamps { unit: ATTOS, guess: Some(UnitGuess::Seconds), note })
             }
         }
     }
@@ -215,7 +224,7 @@ fn unix_time(first: f64, label: &str, key: &str) -> Result<NumericStamps> {
                  `{key}` changes that"
             );
             let unit = ATTOS / in_second as i128;
-            return Ok(NumericStamps { unit, is_assumed: false, note: Some(note) });
+            return Ok(NumericStamps { unit, guess: Some(UnitGuess::UnixTime), note: Some(note) });
         }
     }
     Err(Error::input(

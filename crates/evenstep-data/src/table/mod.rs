@@ -143,20 +143,43 @@ impl<'a> Table<'a> {
         let mut records = self.layout.body.clone();
         let mut record = Record::default();
         let mut has_rows = false;
-        let mut comment_note = None;
+        let mut has_names = false;
+        // The lines of the first comment that looks like a row, and of the first like `#2,0,0`.
+        let mut switched_off = None;
+        let mut numbered = None;
         while records.read(&mut record) {
-            if record.comment.is_some() {
-                comment_note = comment_note.or_else(|| self.comment_note(&record));
+            if let Some(comment) = record.comment {
+                let cells = split_comment(comment, self.layout.body.separator);
+                if !comment.starts_with(' ') && self.resembles_row(&cells) {
+                    switched_off.get_or_insert(record.line);
+                    if cells.cells[0].parse::<u64>().is_ok() {
+                        numbered.get_or_insert(record.line);
+                    }
+                }
                 continue;
             }
             let row = Row { table: self, record: &record };
             row.check_shape()?;
             visit(&row)?;
             has_rows = true;
+            has_names = has_names || number::parse(&record.cells[0]).is_none();
+        }
+
+        let name = self.name;
+        if let Some(line) = numbered.filter(|_| has_names || !has_rows) {
+            return Err(Error::input(
+                format!("{name}, row {line}: this could be a comment, or have a name such as `#2`"),
+                "put the name in double quotes, or a space after the `#` of a comment",
+            ));
         }
         if !has_rows {
             return Err(self.header_error("there are no rows under the header", "add a row"));
         }
+        let comment_note = switched_off.map(|line| {
+            format!(
+                "{name}, row {line}: left out as a comment; if it is data, quote its first cell"
+            )
+        });
         Ok(self.notes_above_body().chain(comment_note).collect())
     }
 
@@ -165,18 +188,6 @@ impl<'a> Table<'a> {
             .dashes_line
             .map(|line| format!("{}, row {line}: left out, as a row of units", self.name));
         self.preamble_note().into_iter().chain(dashes_line)
-    }
-
-    /// A note for a comment that looks like a row of data, since `#1` may be a name.
-    fn comment_note(&self, record: &Record) -> Option<String> {
-        let comment = record.comment.filter(|comment| !comment.starts_with(' '))?;
-        let name = self.name;
-        let line = record.line;
-        self.resembles_row(&split_comment(comment, self.layout.body.separator)).then(|| {
-            format!(
-                "{name}, row {line}: left out as a comment; if it is data, quote its first cell"
-            )
-        })
     }
 
     /// A note for what looks like a row of data above the header, where sorting a sheet can put

@@ -104,7 +104,8 @@ fn what_is_left_out_is_noted() {
         ("x,y,vx,vyy\n1,2,3,4", "if `vyy` is meant as `vy`"),
         ("x,y,mass,m\n1,2,3,4", "ignored the column `m`"),
         ("x (m),y (px)\n1,2", "`x` is in `m` but `y` is in `px`"),
-        ("name,x,y\n#1,1,2\nb,3,4", "row 2: left out as a comment"),
+        ("name,x,y\n#a,1,2\nb,3,4", "row 2: left out as a comment"),
+        ("x,y\n#1,2\n3,4", "row 2: left out as a comment"),
         ("1,2\nx,y\n3,4", "row 1: left out"),
     ] {
         assert_noted(&table(text).notes, expected);
@@ -114,6 +115,10 @@ fn what_is_left_out_is_noted() {
 #[test]
 fn no_row_is_dropped_or_renumbered_in_silence() {
     assert_refused(read("p.csv", "x,y\n1 m,1 m\n3,4", None), "row 2");
+    assert_refused(
+        read("p.csv", "name,x,y\nb,3,4\n#2,1,2", None),
+        "row 3: this could be a comment",
+    );
     assert_noted(&table("x,y\n-,-\n3,4").notes, "row 2: left out");
     assert_noted(&table("id,x,y\n1,0,0\n2,3,4").notes, "count the rows, from 0");
 }

@@ -100,7 +100,7 @@ impl TopicLog {
             stamp_kind: if plan.is_dated { StampKind::Dated } else { StampKind::Number },
             is_calendar: plan.is_dated || is_date(first_arrival.flatten()),
             stamp_unit: ATTOS,
-            assumes_seconds: false,
+            unit_guess: None,
         };
         let first_reading = Arc::new(rows.reading);
         Ok(cleaned

@@ -37,7 +37,8 @@ pub struct InputTable {
     /// The column of stamps, by name or by number from 1; or a list of the date's and the time's.
     /// Default the first, unless another is plainly the time. Of a topic, a field or "log_time"; default its header's stamp.
     pub time: Option<Several>,
-    /// s, ms, us, ns, min, h or days, or a multiple such as "10 ms". Default the header's unit, else seconds.
+    /// s, ms, us, ns, min, h, days, a multiple such as "10 ms", hh:mm or mm:ss. Default the header's unit,
+    /// else seconds.
     pub time_unit: Option<String>,
     /// How to read a date such as 03/04/2025, where the file does not settle it.
     pub date_order: Option<DateOrderName>,

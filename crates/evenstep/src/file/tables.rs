@@ -21,6 +21,8 @@ pub struct LookupTableKeys {
     pub encoding: Option<String>,
     /// Of a workbook, the worksheet's name or its number from 1. Default the first.
     pub sheet: Option<Scalar>,
+    /// The unit in which calls give a time, such as "s", where the file heads its axis with another.
+    pub argument_unit: Option<String>,
     /// Default linear.
     #[serde(default)]
     pub interpolation: InterpolationName,

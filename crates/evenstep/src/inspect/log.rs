@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use evenstep_data::{
-    ATTOS, Channel, Column, Log, LogFile, SPREADSHEET_DATES, StampKind, in_seconds, is_garbled,
+    ATTOS, Channel, Column, Log, LogFile, SPREADSHEET_DATES, StampKind, UnitGuess, in_seconds,
+    is_garbled,
 };
 use evenstep_diagnostics::{Result, counted, printable, rounded};
 use evenstep_equations::ParameterScope;
@@ -38,7 +39,9 @@ pub fn describe(at: &Cursor, file: &Path, table: &InputTable, lines: &[String]) 
         ("gaps", inspected.gaps()),
     ];
     let mut notes = [&logged.notes[..], &log.notes].concat();
-    if log.assumes_seconds && SPREADSHEET_DATES.contains(&in_seconds(log.stamps[0])) {
+    if log.unit_guess == Some(UnitGuess::Seconds)
+        && SPREADSHEET_DATES.contains(&in_seconds(log.stamps[0]))
+    {
         notes.push(
             r#"if the stamps are a spreadsheet's dates, add `time_unit = "days"`"#.to_owned(),
         );
@@ -60,7 +63,7 @@ impl Inspected<'_> {
         let labels: Vec<String> =
             self.stamp_columns().into_iter().map(|column| self.file().label(column)).collect();
         let kind = match self.log.stamp_kind {
-            StampKind::Number if self.log.assumes_seconds => {
+            StampKind::Number if self.log.unit_guess == Some(UnitGuess::Seconds) => {
                 "with no unit, so in seconds".to_owned()
             }
             StampKind::Number => format!("in {}", unit_in_words(self.log.stamp_unit)),

@@ -142,6 +142,41 @@ fn two_clocks_side_by_side_need_two_inputs() {
 }
 
 #[test]
+fn a_stopwatch_is_not_taken_for_the_time_of_day() {
+    let log = "Time,q\n00:00,1\n01:00,2\n02:00,3\n";
+    let minutes = "dt = 60, steps = 2, origin = 'first-sample'";
+    let hours = "dt = '1 h', steps = 2, origin = 'first-sample'";
+    assert_refused(run(minutes, "", log), &["stopwatch", "time_unit = \"mm:ss\""]);
+    for (run_keys, keys, log, expected) in [
+        (minutes, "time_unit = 'mm:ss'", log, [1.0, 2.0, 3.0]),
+        (minutes, "time_unit = 'hh:mm'", log, [1.0; 3]),
+        (minutes, "", &log.replace("Time", "Time (mm:ss)"), [1.0, 2.0, 3.0]),
+        (minutes, "", &log.replace("Time", "Time (hh:mm)"), [1.0; 3]),
+        (hours, "", log, [1.0, 2.0, 3.0]),
+        (minutes, "", "Time,q\n09:00,1\n09:01,2\n10:30,3\n", [1.0, 2.0, 2.0]),
+    ] {
+        assert_eq!(run(run_keys, keys, log).unwrap().signal("u"), expected, "{keys} {log}");
+    }
+}
+
+#[test]
+fn nanoseconds_since_a_boot_are_not_taken_for_a_date() {
+    let seconds = "dt = 1, steps = 2, origin = 'first-sample'";
+    let log = |first: u64, interval: u64| {
+        format!("time,q\n{first},1\n{},2\n{},3\n", first + interval, first + 2 * interval)
+    };
+    // Half an hour and twenty days after a boot, which are dates in milliseconds and microseconds.
+    for first in [1_800_000_000_000, 1_728_000_000_000_000] {
+        let since_boot = log(first, 1_000_000_000);
+        assert_refused(run(seconds, "", &since_boot), &["since a boot", "time_unit"]);
+        let told = run(seconds, "time_unit = 'ns'", &since_boot).unwrap();
+        assert_eq!(told.signal("u"), [1.0, 2.0, 3.0]);
+    }
+    let dated = run(seconds, "", log(1_800_000_000_000, 1_000)).unwrap();
+    assert_eq!(dated.signal("u"), [1.0, 2.0, 3.0]);
+}
+
+#[test]
 fn a_spreadsheets_dates_are_not_taken_for_seconds() {
     let log = "Time,q\n45872.0,1\n45872.5,2\n45873.0,3\n";
     let half_days = "dt = '12 h', steps = 2, origin = 'first-sample'";

@@ -139,6 +139,27 @@ fn files_are_read_as_people_save_them() {
 }
 
 #[test]
+fn an_axis_of_time_is_put_in_the_unit_of_the_calls() {
+    let value = |keys: &str, call: &str, file: &str| {
+        let text = with_table(&format!("file = 'f.csv'\n{keys}"), &format!("y = {call}"));
+        let (model, _folder) = with_files(&text, &[("f.csv", file)]);
+        model.map(|model| model.start(&Settings::new().steps(0)).unwrap().values()[0])
+    };
+    let list = "time (ms),speed\n0,0\n500,8\n";
+    let grid = "t [min],0,1\n0,0,0\n2,8,8\n";
+    assert_eq!(value("argument_unit = 's'", "f(0.25)", list).unwrap(), 4.0);
+    assert_eq!(value("argument_unit = 'ms'", "f(250)", list).unwrap(), 4.0);
+    assert_eq!(value("argument_unit = 's'", "f(60, 0)", grid).unwrap(), 4.0);
+    assert_eq!(value("", "f(250)", &list.replace("(ms)", "(s)")).unwrap(), 4.0);
+    crate::assert_refused(value("", "f(t)", list), "not in seconds");
+    crate::assert_refused(value("", "f(t, 0)", grid), "not in seconds");
+    crate::assert_refused(
+        value("argument_unit = 's'", "f(t)", "0,0\n1,1\n"),
+        "no axis with a unit",
+    );
+}
+
+#[test]
 fn faults_name_their_place() {
     for (table, equations, words) in [
         ("axes = [0, 2, §2]\nvalues = [1, 2, 3]", "y = f(t)", &["does not increase"][..]),

@@ -85,10 +85,16 @@ pub fn stamp_units(at: &Cursor, table: &InputTable) -> Result<[Option<i128>; 2]>
         let unknown = |name| {
             at.key(key).error(
                 format!("unknown unit `{name}`"),
-                r#"the units are s, ms, us, ns, min, h and days, and multiples such as "10 ms""#,
+                r#"the units are s, ms, us, ns, min, h and days, multiples such as "10 ms", "hh:mm" and "mm:ss""#,
             )
         };
-        name.as_ref().map(|name| time_unit(name).ok_or_else(|| unknown(name))).transpose()
+        // A stamp such as `17:30` has the unit of its last field.
+        let parse = |name: &str| match name {
+            "hh:mm" => time_unit("min"),
+            "mm:ss" => time_unit("s"),
+            _ => time_unit(name),
+        };
+        name.as_ref().map(|name| parse(name).ok_or_else(|| unknown(name))).transpose()
     };
     Ok([unit("time_unit", &table.time_unit)?, unit("arrival_unit", &table.arrival_unit)?])
 }

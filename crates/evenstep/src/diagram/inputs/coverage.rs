@@ -3,7 +3,7 @@
 //! A log that misses the run altogether nearly always has the wrong origin or unit, so it is
 //! refused. A late start, a gap or an early end can be intended, so each gets only a note.
 
-use evenstep_data::{Channel, Log, SPREADSHEET_DATES, in_seconds};
+use evenstep_data::{Channel, HOUR, Log, NANOSECOND, SPREADSHEET_DATES, UnitGuess, in_seconds};
 use evenstep_diagnostics::{Error, Result, counted, rounded};
 use evenstep_runtime::inputs::InputSettings;
 use evenstep_runtime::timeline::{Stamp, TICK, Timeline};
@@ -34,6 +34,7 @@ impl Coverage<'_> {
     /// Refuses a log that cannot be meant for a run that goes as far as `reach`.
     pub fn check(&self, reach: Option<Stamp>, origin: Origin) -> Result<()> {
         self.refuse_days(reach)?;
+        self.refuse_drawn_out_stamps(reach)?;
         let stamps = self.input.extent(self.log);
         for (what, both) in [("stamps", stamps), ("times of arrival", self.log.arrivals)] {
             let [first, last] = both.map(|stamp| self.timeline.of_logged(stamp));
@@ -77,15 +78,14 @@ impl Coverage<'_> {
         let log = self.log;
         let [first, last] = log.stamps.map(in_seconds);
         let span = self.timeline.of_attos(log.stamps[1] - log.stamps[0]);
-        let run = reach.map_or(0, |reach| reach - self.timeline.of_logged(log.stamps[0]).max(0));
+        let run = self.run_after_first_stamp(reach);
         let lasts_under = |share_of_run: Stamp| span < TICK || run / share_of_run >= span;
         let are_dates = SPREADSHEET_DATES.contains(&first) && SPREADSHEET_DATES.contains(&last);
         // A log at 60 Hz has such intervals too, so these need stronger evidence from the run.
-        let interval =
-            log.channels.first().and_then(Channel::usual_interval).map_or(0.0, in_seconds);
-        let are_parts_of_day = [interval, last - first].into_iter().any(is_round_only_in_days);
+        let are_parts_of_day =
+            [self.usual_interval(), last - first].into_iter().any(is_round_only_in_days);
         let are_days = (are_dates && lasts_under(100)) || (are_parts_of_day && lasts_under(1000));
-        if !log.assumes_seconds || span == 0 || !are_days {
+        if log.unit_guess != Some(UnitGuess::Seconds) || span == 0 || !are_days {
             return Ok(());
         }
         let message = format!(
@@ -97,6 +97,50 @@ impl Coverage<'_> {
             message,
             r#"add `time_unit = "days"`, or `time_unit = "s"` if they are seconds"#,
         ))
+    }
+
+    /// A stopwatch's `02:00` is also a time of day, and nanoseconds since a boot can be a recent date
+    /// in milliseconds. The usual reading is refused if the run would see only the first moments of
+    /// the log, while the other reading would fit it.
+    fn refuse_drawn_out_stamps(&self, reach: Option<Stamp>) -> Result<()> {
+        /// Hardly any log has over 10,000 samples a second.
+        const SHORTEST_INTERVAL: f64 = 1e-4;
+        /// A log fits a run that is at most this many times as long.
+        const LONGEST_RUN: i128 = 5;
+
+        let log = self.log;
+        let [first, last] = log.stamps.map(|stamp| stamp / HOUR);
+        let (shrinkage, readings, help) = match log.unit_guess {
+            // A stopwatch starts at 0, and a log that lasts until midnight is a day's.
+            Some(UnitGuess::HoursAndMinutes) if first == 0 && last < 23 => (
+                60,
+                "hours and minutes, or a stopwatch's minutes and seconds",
+                r#"add `time_unit = "hh:mm"` or `time_unit = "mm:ss"`"#,
+            ),
+            Some(UnitGuess::UnixTime) if log.stamp_unit > NANOSECOND => (
+                log.stamp_unit / NANOSECOND,
+                "a time since 1970, or nanoseconds since a boot",
+                r#"give their unit, as in `time_unit = "ms"`, `"us"` or `"ns"`"#,
+            ),
+            _ => return Ok(()),
+        };
+        let shorter_span = self.timeline.of_attos((log.stamps[1] - log.stamps[0]) / shrinkage);
+        let fits_run = shorter_span >= self.run_after_first_stamp(reach) / LONGEST_RUN;
+        if fits_run && self.usual_interval() / shrinkage as f64 >= SHORTEST_INTERVAL {
+            let message = format!("the stamps of {} could be {readings}", log.name);
+            return Err(Error::input(message, help));
+        }
+        Ok(())
+    }
+
+    /// A run with no end shows nothing about a log's unit, and so counts as 0.
+    fn run_after_first_stamp(&self, reach: Option<Stamp>) -> Stamp {
+        reach.map_or(0, |reach| reach - self.timeline.of_logged(self.log.stamps[0]).max(0))
+    }
+
+    /// In seconds.
+    fn usual_interval(&self) -> f64 {
+        self.log.channels.first().and_then(Channel::usual_interval).map_or(0.0, in_seconds)
     }
 
     /// What the user should know of this log, in a run that stops at `end`.
