@@ -12,8 +12,8 @@ use evenstep_particles::internal::COLUMNS;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::parts::{PART_EQUATIONS, section};
-use super::prefix::{entries, text_of};
+use super::parts::PART_EQUATIONS;
+use super::tree::{entries, section_or_new, text_of};
 
 /// What the names in some expressions mean, where that is not what they mean to the plant.
 #[derive(Default)]
@@ -48,7 +48,7 @@ pub fn move_to_plant(model: &mut DeTable) {
     }
     for (number, call) in moved.into_iter().enumerate() {
         let name = Spanned::new(call.span(), DelayNames::moved(number).into());
-        section(model, PART_EQUATIONS).and_then(|all| all.insert(name, call));
+        section_or_new(model, PART_EQUATIONS).and_then(|all| all.insert(name, call));
     }
 }
 

@@ -273,26 +273,3 @@ fn move_files(value: &mut DeValue, folder: &Path) {
         move_files(entry.get_mut(), folder);
     }
 }
-
-/// Moves the places of all the keys and values of a table on by `offset`.
-pub fn shift_places(table: &mut DeTable, offset: usize) {
-    if offset == 0 {
-        return;
-    }
-    for (key, mut value) in std::mem::take(table) {
-        shift_value(&mut value, offset);
-        let span = key.span();
-        table.insert(Spanned::new(span.start + offset..span.end + offset, key.into_inner()), value);
-    }
-}
-
-fn shift_value(value: &mut Spanned<DeValue>, offset: usize) {
-    match value.get_mut() {
-        DeValue::Table(table) => shift_places(table, offset),
-        DeValue::Array(items) => items.iter_mut().for_each(|item| shift_value(item, offset)),
-        _ => {}
-    }
-    let span = value.span();
-    let inner = std::mem::replace(value.get_mut(), DeValue::Boolean(false));
-    *value = Spanned::new(span.start + offset..span.end + offset, inner);
-}

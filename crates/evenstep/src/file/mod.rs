@@ -24,6 +24,7 @@ mod scenarios;
 pub mod several;
 mod source;
 pub mod tables;
+mod tree;
 mod values;
 
 pub use cursor::Cursor;

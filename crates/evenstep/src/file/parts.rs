@@ -18,6 +18,7 @@ use super::format::Listed;
 use super::prefix::Prefixer;
 use super::read::key_error;
 use super::several::Named;
+use super::tree::section_or_new;
 use super::values::Parameter;
 use super::{Source, include};
 
@@ -123,7 +124,7 @@ pub fn joined(source: &Source, owner: Option<usize>) -> Result<Spanned<DeTable<'
         connect_inputs(source, &mut keys, part, given("inputs").unwrap_or_default())?;
         for key in JOINED.into_iter().chain([PART_EQUATIONS]) {
             if let Some(DeValue::Table(entries)) = keys.remove(key).map(Spanned::into_inner) {
-                let Some(own) = section(table, key) else { continue };
+                let Some(own) = section_or_new(table, key) else { continue };
                 for (name, value) in entries {
                     if let Some(taken) = own.get(name.get_ref().as_ref()) {
                         let help = format!("set what a part has under [parts.{}]", part.name);
@@ -139,19 +140,6 @@ pub fn joined(source: &Source, owner: Option<usize>) -> Result<Spanned<DeTable<'
         }
     }
     Ok(whole)
-}
-
-/// The table under `key`, which is added if there is none. `None` if that key holds something else,
-/// which is refused later.
-pub(super) fn section<'t, 's>(
-    table: &'t mut DeTable<'s>,
-    key: &'static str,
-) -> Option<&'t mut DeTable<'s>> {
-    let empty = || Spanned::new(0..0, DeValue::Table(DeTable::new()));
-    match table.entry(Spanned::new(0..0, key.into())).or_insert_with(empty).get_mut() {
-        DeValue::Table(entries) => Some(entries),
-        _ => None,
-    }
 }
 
 /// Puts the `prefix` before the names of a model, and moves its equations.
@@ -189,7 +177,7 @@ fn make_part(source: &Source, table: &mut DeTable, prefix: &str) -> Result<()> {
                 return Err(source.place(error, key.span()));
             }
             let label = Spanned::new(key.span(), prefix.to_owned().into());
-            section(table, PART_EQUATIONS).and_then(|all| all.insert(label, equations));
+            section_or_new(table, PART_EQUATIONS).and_then(|all| all.insert(label, equations));
         }
     }
     Ok(())
@@ -214,7 +202,7 @@ fn set_parameters<'s>(
     part: &Part,
     given: DeTable<'s>,
 ) -> Result<()> {
-    let Some(parameters) = section(keys, "parameters") else { return Ok(()) };
+    let Some(parameters) = section_or_new(keys, "parameters") else { return Ok(()) };
     for (name, value) in given {
         let Some(own) = parameters.get_mut(format!("{}{name}", part.prefix).as_str()) else {
             return Err(unknown(source, "parameter", &name, part, parameters));
@@ -241,7 +229,7 @@ fn connect_inputs<'s>(
 ) -> Result<()> {
     for (name, value) in given {
         let full_name = format!("{}{name}", part.prefix);
-        let Some(inputs) = section(keys, "inputs") else { break };
+        let Some(inputs) = section_or_new(keys, "inputs") else { break };
         let Some(input) = inputs.remove(full_name.as_str()) else {
             return Err(unknown(source, "input", &name, part, inputs));
         };
@@ -257,7 +245,7 @@ fn connect_inputs<'s>(
             return Err(source.error(name.span(), message, help));
         }
         let label = Spanned::new(name.span(), full_name.into());
-        section(keys, PART_EQUATIONS).and_then(|all| all.insert(label, value));
+        section_or_new(keys, PART_EQUATIONS).and_then(|all| all.insert(label, value));
     }
     Ok(())
 }

@@ -13,6 +13,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::Source;
+use super::tree::{entries, text_of};
 
 /// The keys of a block whose strings are no expressions.
 const WORDS_OF_BLOCKS: [&str; 7] =
@@ -58,24 +59,6 @@ pub struct Prefixer<'a> {
     prefix: &'a str,
     /// Whether the part has a `dt` of its own, which hides the step.
     has_dt: bool,
-}
-
-/// The entries of the table under a key, if it is one.
-pub(super) fn entries<'t, 's>(
-    value: Option<&'t mut Spanned<DeValue<'s>>>,
-) -> impl Iterator<Item = (&'t str, &'t mut Spanned<DeValue<'s>>)> {
-    let table = value.and_then(|value| match value.get_mut() {
-        DeValue::Table(table) => Some(table),
-        _ => None,
-    });
-    table
-        .into_iter()
-        .flat_map(DeTable::iter_mut)
-        .map(|(key, value)| (key.get_ref().as_ref(), value))
-}
-
-pub(super) fn text_of<'t>(table: &'t DeValue, key: &str) -> &'t str {
-    table.get(key).and_then(|value| value.get_ref().as_str()).unwrap_or_default()
 }
 
 impl<'a> Prefixer<'a> {

@@ -13,6 +13,7 @@ use toml::de::{DeTable, DeValue, Deserializer, ValueDeserializer};
 
 use super::format::{ModelFile, VERSION};
 use super::several::Named;
+use super::tree::{any_string, shift_places};
 use super::{Source, delays, include, parts};
 
 /// Parses a model, with the files that it includes.
@@ -97,17 +98,11 @@ pub fn read(source: &mut Source) -> Result<ModelFile> {
 /// Whether any expression of a model calls `noise()`. Its pictures do not count, since they change no
 /// run, and the chosen scenario is among its own keys.
 pub fn has_noise(source: &Source) -> bool {
-    fn is_in(value: &DeValue) -> bool {
-        match value {
-            DeValue::String(text) => calls_noise(text),
-            DeValue::Array(items) => items.iter().any(|item| is_in(item.get_ref())),
-            DeValue::Table(table) => table.values().any(|item| is_in(item.get_ref())),
-            _ => false,
-        }
-    }
     let is_in_root = |root: Spanned<DeTable>| {
         let is_aside = |key: &str| matches!(key, "plots" | "drawing" | "publish" | "scenarios");
-        root.get_ref().iter().any(|(key, item)| !is_aside(key.get_ref()) && is_in(item.get_ref()))
+        root.get_ref().iter().any(|(key, item)| {
+            !is_aside(key.get_ref()) && any_string(item.get_ref(), &[], &calls_noise)
+        })
     };
     source.text.contains("noise") && parse(source).is_ok_and(is_in_root)
 }
@@ -171,7 +166,7 @@ pub fn parse(source: &Source) -> Result<Spanned<DeTable<'_>>> {
 pub(super) fn parse_file(source: &Source, text: Range<usize>) -> Result<Spanned<DeTable<'_>>> {
     let mut table = parse_toml(&source.text[text.clone()])
         .map_err(|error| syntax_error(source, &text, &error))?;
-    include::shift_places(table.get_mut(), text.start);
+    shift_places(table.get_mut(), text.start);
 
     // Refuse a later format before any of its keys is misread.
     let is_supported = |version: &DeValue| match version {

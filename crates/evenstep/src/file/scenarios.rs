@@ -11,6 +11,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::Source;
 use super::include::{lay_under, merged};
+use super::tree::{any_string, section};
 
 /// The keys that say which files and scenarios there are, and are read before any is chosen.
 const FIXED: [&str; 3] = ["format", "include", "scenarios"];
@@ -52,10 +53,6 @@ pub fn retain_unread_by_scenarios(source: &Source, names: &mut Vec<&str>) {
     }
 }
 
-fn section<'t, 's>(table: &'t DeTable<'s>, key: &str) -> Option<&'t DeTable<'s>> {
-    table.get(key)?.get_ref().as_table()
-}
-
 /// Refuses a parameter or an input, as `what` says, that the model lacks and the scenario does not
 /// read. It is misspelt, so it would leave the model as it is, and a test would pass.
 fn refuse_unread(source: &Source, what: &str, scenario: &DeTable, own: &DeTable) -> Result<()> {
@@ -72,16 +69,9 @@ fn refuse_unread(source: &Source, what: &str, scenario: &DeTable, own: &DeTable)
 
 /// Whether any text in a value has this word. The names of files do not count.
 fn mentions(value: &DeValue, word: &str) -> bool {
-    match value {
-        DeValue::String(text) => {
-            text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|own| own == word)
-        }
-        DeValue::Array(items) => items.iter().any(|item| mentions(item.get_ref(), word)),
-        DeValue::Table(table) => table
-            .iter()
-            .any(|(key, item)| key.get_ref() != "file" && mentions(item.get_ref(), word)),
-        _ => false,
-    }
+    let has_word =
+        |text: &str| text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|own| own == word);
+    any_string(value, &["file"], &has_word)
 }
 
 /// A bare value for a parameter that has bounds keeps them, as it does with `--set`.
