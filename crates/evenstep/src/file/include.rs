@@ -14,6 +14,7 @@ use evenstep_diagnostics::Result;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::overlay::lay_under;
 use super::parts::{self, Part, PartTable};
 use super::read::{made_plain, parse_file};
 use super::scenarios;
@@ -192,12 +193,6 @@ pub fn merged(source: &Source, part: Option<usize>) -> Result<Spanned<DeTable<'_
     Ok(table)
 }
 
-/// Adds to `table` the keys that only the `other` has.
-pub(super) fn lay_under<'s>(table: &mut DeTable<'s>, mut other: DeTable<'s>) {
-    drop_surplus_timing(table, &mut other);
-    add_missing(table, other, None);
-}
-
 /// With each path among them made relative to the model's folder.
 fn keys_of<'s>(source: &'s Source, file: &Included) -> Result<Spanned<DeTable<'s>>> {
     let mut keys = parse_file(source, file.text.clone())?;
@@ -206,44 +201,6 @@ fn keys_of<'s>(source: &'s Source, file: &Included) -> Result<Spanned<DeTable<'s
         move_files(value.get_mut(), folder);
     }
     Ok(keys)
-}
-
-/// Any two of `dt`, `duration` and `steps` define the third, so the merged `[run]` must not have all
-/// three. This drops those of the `other` file that would clash with the ones that `table` has.
-fn drop_surplus_timing(table: &DeTable, other: &mut DeTable) {
-    let has = |key| table.get("run").is_some_and(|run| run.get_ref().get(key).is_some());
-    let Some(DeValue::Table(run)) = other.get_mut("run").map(Spanned::get_mut) else { return };
-    if has("duration") || has("steps") {
-        run.remove("duration");
-        run.remove("steps");
-    }
-    if has("duration") && has("steps") {
-        run.remove("dt");
-    }
-    if has("dt") && run.get("duration").is_some() {
-        run.remove("steps");
-    }
-}
-
-/// Tables are merged key by key. A parameter is one value even where it is a table, and so are a block
-/// whose `kind` differs and a look-up table with points of its own. `within` is the key of the two tables.
-fn add_missing<'s>(table: &mut DeTable<'s>, other: DeTable<'s>, within: Option<&str>) {
-    for (key, value) in other {
-        let Some(own) = table.get_mut(key.get_ref().as_ref()) else {
-            table.insert(key, value);
-            continue;
-        };
-        if let (DeValue::Table(own), DeValue::Table(value)) = (own.get_mut(), value.into_inner()) {
-            let kinds = [&*own, &value]
-                .map(|table| table.get("kind").and_then(|kind| kind.get_ref().as_str()));
-            let is_other_kind = matches!(kinds, [Some(a), Some(b)] if a != b);
-            let has_own_data = within == Some("tables")
-                && ["file", "axes"].iter().any(|&key| own.contains_key(key));
-            if within != Some("parameters") && !is_other_kind && !has_own_data {
-                add_missing(own, value, Some(key.get_ref()));
-            }
-        }
-    }
 }
 
 /// Makes each `file` and each of the `definitions` in a value relative to the model's folder, from its own file's `folder`.

@@ -1,9 +1,16 @@
 //! Reads a model file into plain tables of keys, and points errors at their places in it.
 //!
-//! `source` holds the text, `include` adds that of other files, `parts` and `prefix` join
-//! other models to this one, `delays` gives the plant every `delay`, and `read` parses it into the types of `format`, `particles`,
-//! `contacts` and `diagram`. Nothing here evaluates an expression or checks what a key means. Later
-//! stages do that, and use a `Cursor` to point back into the file.
+//! | Modules | Their job |
+//! |---|---|
+//! | `source` | The text, and the files beside it |
+//! | `include`, `scenarios`, `overlay` | Merging in the keys of other files, and of a scenario |
+//! | `parts`, `prefix` | Joining other models to this one |
+//! | `delays` | Moving every `delay` to the plant |
+//! | `read`, `errors` | Parsing the result into the types below |
+//! | `format`, and a module for each kind of table | The keys, and so the JSON Schema |
+//!
+//! Nothing here evaluates an expression or checks what a key means. Later stages do that, and use a
+//! `Cursor` to point back into the file.
 
 pub mod contacts;
 mod cursor;
@@ -11,9 +18,11 @@ mod data;
 mod delays;
 pub mod diagram;
 mod edit;
+mod errors;
 mod fingerprint;
 pub mod format;
 mod include;
+mod overlay;
 pub mod particles;
 mod parts;
 pub mod pictures;
@@ -30,8 +39,9 @@ mod values;
 pub use cursor::Cursor;
 pub use data::FileKeys;
 pub use edit::Edit;
+pub use errors::no_equations;
 pub use fingerprint::{add_keys, add_numbers};
 pub use parts::PART_EQUATIONS;
-pub use read::{has_noise, no_equations, read};
+pub use read::{has_noise, read};
 pub use scenarios::retain_unread_by_scenarios;
 pub use source::{Others, Source};

@@ -14,9 +14,9 @@ use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
+use super::errors::key_error;
 use super::format::Listed;
 use super::prefix::Prefixer;
-use super::read::key_error;
 use super::several::Named;
 use super::tree::section_or_new;
 use super::values::Parameter;

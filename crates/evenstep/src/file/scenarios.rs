@@ -10,7 +10,8 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::Source;
-use super::include::{lay_under, merged};
+use super::include::merged;
+use super::overlay::lay_under;
 use super::tree::{any_string, section};
 
 /// The keys that say which files and scenarios there are, and are read before any is chosen.
