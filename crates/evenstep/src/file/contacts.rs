@@ -9,12 +9,35 @@ use serde::Deserialize;
 
 use super::values::Scalar;
 
-/// A solid that no particle can enter.
-// The reader moves `kind` outside, as for a force.
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
-#[schemars(tag = "kind")]
-pub enum ObstacleTable {
+/// Defines [`ObstacleTable`], and ends each kind with the keys of its motion and its surface. serde's
+/// `flatten` would not do, since it cannot refuse unknown keys.
+macro_rules! obstacle_kinds {
+    ($($(#[$about:meta])* $kind:ident { $($keys:tt)* },)*) => {
+        /// A solid that no particle can enter.
+        // The reader moves `kind` outside, as for a force.
+        #[derive(Debug, Deserialize, JsonSchema)]
+        #[serde(deny_unknown_fields, rename_all = "kebab-case")]
+        #[schemars(tag = "kind")]
+        pub enum ObstacleTable {
+            $(
+                $(#[$about])*
+                $kind {
+                    $($keys)*
+                    /// How far it has moved along each axis, from the time, the parameters and the signals.
+                    offset: Option<Vec<Scalar>>,
+                    /// How far it has turned about its centre.
+                    rotation: Option<RotationTable>,
+                    /// In place of that under [contacts].
+                    friction: Option<Scalar>,
+                    /// In place of that under [contacts].
+                    restitution: Option<Scalar>,
+                },
+            )*
+        }
+    };
+}
+
+obstacle_kinds! {
     Plane {
         /// Any point on it. Default the origin.
         point: Option<Vec<Scalar>>,
@@ -24,14 +47,6 @@ pub enum ObstacleTable {
         centre: Option<Vec<Scalar>>,
         /// The same.
         center: Option<Vec<Scalar>>,
-        /// How far it has moved along each axis, from the time, the parameters and the signals.
-        offset: Option<Vec<Scalar>>,
-        /// How far it has turned about its centre.
-        rotation: Option<RotationTable>,
-        /// In place of that under [contacts].
-        friction: Option<Scalar>,
-        /// In place of that under [contacts].
-        restitution: Option<Scalar>,
     },
     Sphere {
         /// Default the origin.
@@ -42,14 +57,6 @@ pub enum ObstacleTable {
         /// Whether the particles are kept inside it.
         #[serde(default)]
         inside: bool,
-        /// How far it has moved along each axis, from the time, the parameters and the signals.
-        offset: Option<Vec<Scalar>>,
-        /// How far it has turned about its centre.
-        rotation: Option<RotationTable>,
-        /// In place of that under [contacts].
-        friction: Option<Scalar>,
-        /// In place of that under [contacts].
-        restitution: Option<Scalar>,
     },
     Box {
         /// Its lowest corner.
@@ -63,14 +70,6 @@ pub enum ObstacleTable {
         centre: Option<Vec<Scalar>>,
         /// The same.
         center: Option<Vec<Scalar>>,
-        /// How far it has moved along each axis, from the time, the parameters and the signals.
-        offset: Option<Vec<Scalar>>,
-        /// How far it has turned about its centre.
-        rotation: Option<RotationTable>,
-        /// In place of that under [contacts].
-        friction: Option<Scalar>,
-        /// In place of that under [contacts].
-        restitution: Option<Scalar>,
     },
     /// A thin shell, which stops particles from both sides.
     Mesh {
@@ -85,14 +84,6 @@ pub enum ObstacleTable {
         centre: Option<Vec<Scalar>>,
         /// The same.
         center: Option<Vec<Scalar>>,
-        /// How far it has moved along each axis, from the time, the parameters and the signals.
-        offset: Option<Vec<Scalar>>,
-        /// How far it has turned about its centre.
-        rotation: Option<RotationTable>,
-        /// In place of that under [contacts].
-        friction: Option<Scalar>,
-        /// In place of that under [contacts].
-        restitution: Option<Scalar>,
     },
 }
 
