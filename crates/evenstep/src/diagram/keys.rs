@@ -20,6 +20,7 @@ use crate::file::several::Several;
 use crate::scene::is_on_request;
 
 /// The signals of the plant: the equations or particles that the diagram measures and controls.
+#[derive(Clone, Copy)]
 pub struct PlantSignals<'a> {
     pub names: &'a [String],
     /// The plant's equations, whose signals are the first of `names`.

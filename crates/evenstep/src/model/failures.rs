@@ -5,7 +5,7 @@
 
 use evenstep_core::internal::Clock;
 use evenstep_diagnostics::{Error, ErrorKind};
-use evenstep_equations::{Problem, is_internal};
+use evenstep_equations::is_internal;
 use evenstep_runtime::{Failure, Halt, Instance, MAX_BREAKPOINTS, MAX_FIRINGS, OutOfRange};
 
 use super::Model;
@@ -58,7 +58,7 @@ pub fn with_further_causes(model: &Model, instance: &Instance, error: Error) -> 
     error.with_help(&help)
 }
 
-/// Clauses that name those, to go before the usual advice.
+/// Clauses that name the tables and solves that can give a NaN, to go before the usual advice.
 pub fn further_causes(model: &Model) -> String {
     let contents = &model.contents;
     let mut causes = String::new();
@@ -144,8 +144,7 @@ fn halted(model: &Model, clock: &Clock, tick: u64, halt: Halt) -> Error {
     };
     let message = format!("{what} in the step to tick {tick} (t = {:?})", clock.time_at(tick));
     let span = model.contents.system().event_span(event);
-    let problem = Problem { span, message, help: help.to_owned(), earlier: None };
-    model.contents.in_equations(problem).of_kind(kind).at_tick(tick)
+    model.contents.at_span(span, &message, help).of_kind(kind).at_tick(tick)
 }
 
 fn too_many_jumps(clock: &Clock, tick: u64) -> Error {

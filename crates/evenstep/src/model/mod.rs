@@ -11,8 +11,10 @@
 mod bundle;
 mod exact;
 pub mod failures;
+mod notes;
 mod plant_text;
 mod read;
+mod record;
 mod trimming;
 
 use std::collections::HashMap;

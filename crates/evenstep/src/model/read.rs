@@ -4,16 +4,12 @@
 //! first declares the names of its outputs. The plant's equations are parsed against those, and the
 //! diagram's own expressions are parsed last, when every signal has a name.
 
-use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use evenstep_core::Time;
 use evenstep_diagnostics::{Error, Result};
-use evenstep_equations::{
-    MOVED_DELAYS, ParameterScope, System, find_elements, is_internal, standard_name,
-};
+use evenstep_equations::{MOVED_DELAYS, ParameterScope, System, is_internal};
 use evenstep_particles::internal::Readable;
-use toml::Spanned;
 
 use super::exact::Exact;
 use super::{Contents, Model, NamedMethod, PlantText, Trimming, check_every};
@@ -23,7 +19,7 @@ use crate::file::format::{ModelFile, Scalar};
 use crate::file::{self, Cursor, Source};
 use crate::parameters::Parameters;
 use crate::pictures::Pictures;
-use crate::scene::{Constraints, SceneTables, is_on_request};
+use crate::scene::{Constraints, SceneTables};
 use crate::settings::{Settings, find_method};
 use crate::tables::Tables;
 use crate::timing::{Lengths, read_count, read_time};
@@ -187,8 +183,6 @@ impl Model {
         let mut pictures = Pictures::default();
         let mut publications = Publications::default();
         if !plots.is_empty() || !drawing.is_empty() || !publish.entries.is_empty() {
-            let plant =
-                PlantSignals { names: &signals, system: &system, has_particles: scene.is_some() };
             let reader = KeyReader::new(&parameters.names, &plant, &diagram.held);
             pictures = Pictures::read(&root, &plots, &drawing, &reader)?;
             publications = Publications::read(&root.key("publish"), &publish, &reader)?;
@@ -241,119 +235,4 @@ impl Model {
 
 fn in_scenario(error: Error, name: &str) -> Error {
     error.within(&format!("in the scenario `{name}`"))
-}
-
-impl Contents {
-    /// The numbers of the signals that `record` lists. A particle's coordinate, such as
-    /// `bodies[3].x`, becomes a signal of the model by being listed, and so does one that is
-    /// computed on request.
-    fn read_record(&mut self, names: &[Spanned<String>]) -> Result<Vec<usize>> {
-        // Whether a particle exists is known only once the parameters are.
-        for listed in names {
-            let name = listed.get_ref();
-            let is_of_particles = name.contains("].") || is_on_request(name);
-            if !is_of_particles || self.scene().is_none() || self.find_signal(name).is_some() {
-                continue;
-            }
-            let is_parameter = self.parameters.names.contains(name);
-            if is_parameter || self.diagram.metric_names().any(|metric| metric == name) {
-                let what = if is_parameter { "parameter" } else { "metric" };
-                let message =
-                    format!("the {what} `{name}` hides the particles' signal of that name");
-                return Err(self.source.error(
-                    listed.span(),
-                    message,
-                    format!("rename the {what}"),
-                ));
-            }
-            self.signal_numbers.insert(name.clone(), self.signals.len());
-            self.signals.push(name.clone());
-        }
-
-        // The time is always the first column, so `t` is skipped.
-        let mut seen = HashSet::new();
-        let mut record = Vec::new();
-        for listed in names.iter().filter(|name| name.get_ref() != "t") {
-            let name = standard_name(listed.get_ref());
-            let signals = self
-                .find_signal(&name)
-                .map_or_else(|| self.signals_under(&name), |signal| vec![signal]);
-            if signals.is_empty() {
-                self.signal(&name).map_err(|error| self.source.place(error, listed.span()))?;
-            }
-            if let Some(&twice) = signals.iter().find(|&&signal| !seen.insert(signal)) {
-                let message = format!("`{}` is listed twice", self.signals[twice]);
-                return Err(self.source.error(listed.span(), message, "keep one"));
-            }
-            record.extend(signals);
-        }
-        Ok(record)
-    }
-
-    /// The numbers of some signals that have been checked, in order. Those of particles may be new.
-    fn number_signals<'a>(&mut self, names: impl Iterator<Item = &'a str>) -> Vec<usize> {
-        let number = |name: &str| {
-            self.find_signal(name).unwrap_or_else(|| {
-                self.signal_numbers.insert(name.to_owned(), self.signals.len());
-                self.signals.push(name.to_owned());
-                self.signals.len() - 1
-            })
-        };
-        BTreeSet::from_iter(names.map(number)).into_iter().collect()
-    }
-
-    /// The elements of the array with this name, or else the signals of such a part, block or input.
-    fn signals_under(&self, name: &str) -> Vec<usize> {
-        let elements = find_elements(&self.signals, name);
-        if !elements.is_empty() {
-            return elements;
-        }
-        let prefix = format!("{name}.");
-        let is_under = |signal: &str| signal.starts_with(&prefix) && !is_internal(signal);
-        (0..self.signals.len()).filter(|&signal| is_under(&self.signals[signal])).collect()
-    }
-
-    /// What is odd about the model as it is written. The particles' keys are read when a run starts,
-    /// so this is right only after one has.
-    pub fn notes(&self) -> Vec<String> {
-        let mut notes = [&self.tables.notes[..], &self.parameters.notes].concat();
-        let mut unread: Vec<&str> = self.parameters.unread().collect();
-        file::retain_unread_by_scenarios(&self.source, &mut unread);
-        if let Some(first) = unread.first() {
-            let more = match unread.len() - 1 {
-                0 => String::new(),
-                1 => format!(" or `{}`", unread[1]),
-                count => format!(", or {count} others"),
-            };
-            // `x0 = 1` is meant as an initial value if there is a state `x`.
-            let started = unread.iter().find_map(|name| {
-                let state = name.strip_suffix('0')?.trim_end_matches('_');
-                let is_state = self.find_signal(state)? < self.system.layout().states;
-                is_state.then(|| format!("; to start from it, write `{state}(0) = {name}`"))
-            });
-            notes.push(format!(
-                "nothing reads the parameter `{first}`{more}{}",
-                started.unwrap_or_default()
-            ));
-        }
-        let has_topic =
-            |number| self.diagram.subscriptions().any(|(input, _)| input.number == number);
-        for input in self.diagram.live_inputs().filter(|input| !has_topic(input.number)) {
-            let name = &self.held()[input.signals.start];
-            if self.source.local_name(name) != name {
-                notes.push(format!(
-                    "the input `{name}` is not connected, so it keeps its default unless a program \
-                     sets it; connect it with `inputs` in its part's table"
-                ));
-            }
-        }
-        if self.system.layout().states == 0 && self.scene.is_none() && self.diagram.is_empty() {
-            notes.push(
-                "the equations have no state, so nothing is integrated; a time derivative is \
-                 written with a prime, as in `x' = -k*x`"
-                    .to_owned(),
-            );
-        }
-        notes
-    }
 }
