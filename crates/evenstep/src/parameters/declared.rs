@@ -41,6 +41,14 @@ pub struct Declared<'a> {
 }
 
 impl Declared<'_> {
+    /// Points an error at its value, if that is in the file.
+    fn place(&self, source: &Source, error: Error) -> Error {
+        match &self.span {
+            Some(span) => source.place(error, span.clone()),
+            None => error,
+        }
+    }
+
     /// A fault in its text.
     pub fn problem(&self, source: &Source, problem: Problem) -> Error {
         match (&self.span, &self.written) {
@@ -193,7 +201,7 @@ pub fn evaluate(
         let names = describe_cycle(&cycle, |index| all[index].name);
         let error =
             Error::input(format!("circular definition: {names}"), "give one of them a number");
-        all[cycle[0]].span.iter().fold(error, |error, span| source.place(error, span.clone()))
+        all[cycle[0]].place(source, error)
     })?;
 
     let mut scope = tables.without_usage();
@@ -222,10 +230,7 @@ pub fn evaluate(
         let first = scope.all().len();
         if first + values[index].elements.len() > MAX_ELEMENTS {
             let error = Error::input("the parameters have over a million elements", "use fewer");
-            return Err(declared
-                .span
-                .iter()
-                .fold(error, |error, span| source.place(error, span.clone())));
+            return Err(declared.place(source, error));
         }
         scope.declare(declared.name, &values[index]);
 

@@ -4,6 +4,7 @@
 //! A formula may read other parameters, so they are evaluated in dependency order. Past `declared`,
 //! each element of a vector or a matrix is a parameter of its own, such as `J[0,1]`.
 
+mod bounds;
 mod declared;
 mod written;
 
@@ -11,6 +12,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use bounds::{Bound, Relation};
 use declared::{Declared, Written};
 use evenstep_core::internal::Real;
 use evenstep_diagnostics::{Error, Result};
@@ -30,8 +32,11 @@ pub const MAX_SEED: f64 = 1e15;
 #[derive(Clone, Debug)]
 enum Amount {
     Number(f64),
-    /// A formula, with the fingerprint of its text.
-    Formula(Arc<Formula>, Arc<str>),
+    /// The fingerprint is that of the formula's text.
+    Formula {
+        formula: Arc<Formula>,
+        fingerprint: Arc<str>,
+    },
 }
 
 impl Amount {
@@ -60,7 +65,7 @@ impl Amount {
             false => format!("{:032x}", xxh3_128(fingerprint(text).as_bytes())).into(),
         };
         let amount = |formula: Formula| match shape.is_number() || !formula.needs().is_empty() {
-            true => Amount::Formula(Arc::new(formula), Arc::clone(&words)),
+            true => Amount::Formula { formula: Arc::new(formula), fingerprint: Arc::clone(&words) },
             false => Amount::Number(formula.evaluate(&[])),
         };
         Ok(Array { elements: elements.into_iter().map(amount).collect(), shape: shape.clone() })
@@ -86,7 +91,10 @@ impl Value {
             Scalar::Text(text) => {
                 let formula =
                     Formula::parse(text, names).map_err(|p| source.problem_in(&span, p))?;
-                Amount::Formula(Arc::new(formula), fingerprint(text).into())
+                Amount::Formula {
+                    formula: Arc::new(formula),
+                    fingerprint: fingerprint(text).into(),
+                }
             }
         };
         Ok(Value { amount, span: Some(span) })
@@ -95,7 +103,7 @@ impl Value {
     fn evaluate(&self, parameters: &[f64]) -> f64 {
         match &self.amount {
             Amount::Number(number) => *number,
-            Amount::Formula(formula, _) => formula.evaluate(parameters),
+            Amount::Formula { formula, .. } => formula.evaluate(parameters),
         }
     }
 
@@ -105,17 +113,6 @@ impl Value {
             None => Error::input(message, help),
         }
     }
-}
-
-/// A limit that a parameter must keep to.
-#[derive(Clone, Debug)]
-struct Bound {
-    parameter: usize,
-    /// In words, such as "at least".
-    relation: &'static str,
-    /// Takes the parameter's value, and then the limit.
-    holds: fn(&f64, &f64) -> bool,
-    limit: Value,
 }
 
 #[derive(Clone, Debug)]
@@ -160,15 +157,15 @@ impl Parameters {
                 amounts.into_iter().map(|amount| Value { amount, span: declared.span.clone() }),
             );
             let Parameter::Bounded(bounded) = entry.get_ref() else { continue };
-            for (limit, relation, holds) in [
-                (&bounded.above, "above", f64::gt as fn(&f64, &f64) -> bool),
-                (&bounded.below, "below", f64::lt),
-                (&bounded.min, "at least", f64::ge),
-                (&bounded.max, "at most", f64::le),
+            for (limit, relation) in [
+                (&bounded.above, Relation::Above),
+                (&bounded.below, Relation::Below),
+                (&bounded.min, Relation::AtLeast),
+                (&bounded.max, Relation::AtMost),
             ] {
                 let Some(limit) = limit else { continue };
                 let limit = Value::read(source, &names, limit.get_ref(), limit.span())?;
-                let bound = |parameter| Bound { parameter, relation, holds, limit: limit.clone() };
+                let bound = |parameter| Bound { parameter, relation, limit: limit.clone() };
                 bounds.extend((first..values.len()).map(bound));
             }
         }
@@ -190,7 +187,7 @@ impl Parameters {
     pub fn seed_definition(&self) -> Option<String> {
         self.seed.as_ref().map(|seed| match &seed.amount {
             Amount::Number(number) => format!("{number:?}"),
-            Amount::Formula(_, text) => text.to_string(),
+            Amount::Formula { fingerprint, .. } => fingerprint.to_string(),
         })
     }
 
@@ -203,7 +200,7 @@ impl Parameters {
     pub fn independent(&self) -> impl Iterator<Item = usize> {
         (0..self.values.len()).filter(|&index| match &self.values[index].amount {
             Amount::Number(_) => true,
-            Amount::Formula(formula, _) => formula.needs().is_empty(),
+            Amount::Formula { formula, .. } => formula.needs().is_empty(),
         })
     }
 
@@ -248,7 +245,7 @@ impl Parameters {
     fn ordered(mut self, source: &Source) -> Result<Parameters> {
         let needs = self.values.iter().map(|value| match &value.amount {
             Amount::Number(_) => Vec::new(),
-            Amount::Formula(formula, _) => formula.needs().to_vec(),
+            Amount::Formula { formula, .. } => formula.needs().to_vec(),
         });
         self.order = dependency_order(&needs.collect::<Vec<_>>()).map_err(|cycle| {
             let names = describe_cycle(&cycle, |index| &self.names.all()[index]);
@@ -297,22 +294,11 @@ impl Parameters {
         parameters.ordered(source)
     }
 
-    /// A parameter's lower and upper bound, if it has them.
-    pub fn range(&self, index: usize, numbers: &[f64]) -> [Option<f64>; 2] {
-        // A lower bound is one that 1 meets against a limit of 0, and an upper bound is the
-        // reverse.
-        [(1.0, 0.0), (0.0, 1.0)].map(|(value, limit)| {
-            let mut own = self.bounds.iter().filter(|bound| bound.parameter == index);
-            own.find(|bound| (bound.holds)(&value, &limit))
-                .map(|bound| bound.limit.evaluate(numbers))
-        })
-    }
-
     /// Each parameter's number or formula as text, in a form that ignores spacing.
     pub fn definitions(&self) -> Vec<String> {
         let definition = |(name, value): (&String, &Value)| match &value.amount {
             Amount::Number(number) => format!("{name} = {number:?}"),
-            Amount::Formula(_, text) => format!("{name} = {text}"),
+            Amount::Formula { fingerprint, .. } => format!("{name} = {fingerprint}"),
         };
         self.names.all().iter().zip(&self.values).map(definition).collect()
     }
@@ -322,7 +308,9 @@ impl Parameters {
         let mut follows = vec![false; self.values.len()];
         for &index in &self.order {
             let reads_follower = match &self.values[index].amount {
-                Amount::Formula(formula, _) => formula.needs().iter().any(|&need| follows[need]),
+                Amount::Formula { formula, .. } => {
+                    formula.needs().iter().any(|&need| follows[need])
+                }
                 Amount::Number(_) => false,
             };
             follows[index] = roots.contains(&index) || reads_follower;
@@ -334,7 +322,7 @@ impl Parameters {
     pub fn update_followers<R: Real>(&self, roots: &[usize], values: &mut [R]) {
         let follows = self.following(roots);
         for &index in self.order.iter().filter(|&index| follows[*index] && !roots.contains(index)) {
-            if let Amount::Formula(formula, _) = &self.values[index].amount {
+            if let Amount::Formula { formula, .. } = &self.values[index].amount {
                 values[index] = formula.value(values[index], values);
             }
         }
@@ -348,7 +336,7 @@ impl Parameters {
 
     /// Whether `evaluate` could fail even if every given number is finite.
     pub fn can_be_refused(&self) -> bool {
-        let is_formula = |value: &Value| matches!(value.amount, Amount::Formula(..));
+        let is_formula = |value: &Value| matches!(value.amount, Amount::Formula { .. });
         !self.bounds.is_empty()
             || self.seed.iter().any(is_formula)
             || self.values.iter().any(is_formula)
@@ -386,22 +374,7 @@ impl Parameters {
         }
 
         // A bound may read any parameter, so the bounds are checked last.
-        for bound in &self.bounds {
-            let number = numbers[bound.parameter];
-            let limit = bound.limit.evaluate(&numbers);
-            if !(bound.holds)(&number, &limit) {
-                let name = &names[bound.parameter];
-                let relation = bound.relation;
-                let message = format!("`{name}` is {number:?}, but must be {relation} {limit:?}");
-                // A value that another file gives, as to a part, is the likelier fault.
-                let value = &self.values[bound.parameter];
-                let places = value.span.as_ref().zip(bound.limit.span.as_ref());
-                let is_elsewhere =
-                    places.is_some_and(|(a, b)| !source.is_one_file(a.start, b.start));
-                let blamed = if is_elsewhere { value } else { &bound.limit };
-                return Err(blamed.error(source, message, "change the value, or the bound"));
-            }
-        }
+        self.check_bounds(source, &numbers)?;
         Ok(numbers)
     }
 }
