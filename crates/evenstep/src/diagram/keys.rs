@@ -17,7 +17,7 @@ use evenstep_equations::{
 use crate::file::Cursor;
 use crate::file::format::Scalar;
 use crate::file::several::Several;
-use crate::scene::is_on_request;
+use crate::scene::{is_of_one_particle, is_on_request};
 
 /// The signals of the plant: the equations or particles that the diagram measures and controls.
 #[derive(Clone, Copy)]
@@ -39,9 +39,8 @@ pub struct KeyReader<'a> {
 
 impl Externals for KeyReader<'_> {
     fn contains(&self, name: &str) -> bool {
-        // Whether a particle exists is known only once the parameters are.
         let is_of_particles =
-            || name.contains("].") || (is_on_request(name) && !self.parameters.contains(name));
+            || is_of_one_particle(name) || (is_on_request(name) && !self.parameters.contains(name));
         self.all.contains(name) || (self.plant.has_particles && is_of_particles())
     }
 

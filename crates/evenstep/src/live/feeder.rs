@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use evenstep_core::Time;
-use evenstep_diagnostics::{Error, Result};
+use evenstep_diagnostics::Result;
 
 use super::event::{Event, EventKind, Sample};
 use super::losses::Loss;
 use super::ports::Ports;
 use super::queue::{QueueReader, QueueWriter, queue};
 use super::status::SharedStatus;
+use crate::simulation::check_finite;
 
 const CAPACITY: usize = 1024;
 
@@ -37,12 +38,7 @@ impl Feeder {
     pub fn send(&mut self, stamp: Option<Time>, values: &[(&str, f64)]) -> Result<bool> {
         self.values.fill(f64::NAN);
         for &(name, value) in values {
-            if !value.is_finite() {
-                return Err(Error::input(
-                    format!("`{name}` cannot be set to {value}"),
-                    "give it a finite value",
-                ));
-            }
+            check_finite(name, value)?;
             self.values[self.ports.find(name)?] = value;
         }
         Ok(self.push(stamp))

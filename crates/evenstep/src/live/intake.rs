@@ -88,10 +88,8 @@ impl Intake {
             let reply = self.replies.as_mut().and_then(|ring| next_sample(ring, &mut self.values));
             let Some(Sample { mut stamp, .. }) = reply else { break };
 
-            // Find how many steps ahead it is stamped. A stamp that a `pll` block corrects is on
-            // another clock, and tells nothing.
-            let is_on_model_clock =
-                !self.ports.addressed(&self.values).any(|(input, _)| input.is_corrected);
+            // Find how many steps ahead it is stamped. A stamp on another clock tells nothing.
+            let is_on_model_clock = self.ports.is_on_model_clock(&self.values);
             let ahead =
                 |stamp: Time| (stamp.to_f64() - simulation.time()) / simulation.dt().to_f64();
             let ahead = stamp.filter(|_| is_on_model_clock).map(ahead);
@@ -131,8 +129,7 @@ impl Intake {
             shared.lose(loss);
             return Ok(());
         }
-        let is_on_model_clock =
-            !self.ports.addressed(&self.values).any(|(input, _)| input.is_corrected);
+        let is_on_model_clock = self.ports.is_on_model_clock(&self.values);
         let stamp = sample.stamp.filter(|_| is_on_model_clock).map_or(0.0, Time::to_f64);
         if stamp > simulation.time() + FAR_AHEAD * simulation.dt().to_f64() {
             // Positive numbers sort as their bits do.

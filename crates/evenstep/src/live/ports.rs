@@ -47,6 +47,11 @@ impl Ports {
         parts.filter(|(_, part)| part.iter().any(|value| !value.is_nan()))
     }
 
+    /// Whether a sample's stamp is a model time. It is not if a `pll` block corrects one of its inputs.
+    pub fn is_on_model_clock(&self, values: &[f64]) -> bool {
+        !self.addressed(values).any(|(input, _)| input.is_corrected)
+    }
+
     /// The one way in which a sample enters a simulation, live or replayed.
     pub fn apply(&self, simulation: &mut Simulation, sample: Sample, values: &[f64]) -> Result<()> {
         let instance = &mut simulation.instance;

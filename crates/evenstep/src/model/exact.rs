@@ -11,6 +11,7 @@ use super::Contents;
 use crate::file::Cursor;
 use crate::file::format::Scalar;
 use crate::file::several::Named;
+use crate::scene::is_of_one_particle;
 
 #[derive(Debug, Default)]
 pub struct Exact {
@@ -26,7 +27,7 @@ impl Exact {
     pub fn read(contents: &Contents, table: Named<Scalar>) -> Result<Exact> {
         let mut exact = Exact::default();
         let root = Cursor::new(&contents.source).key("exact");
-        let is_of_particle = |name: &str| contents.scene().is_some() && name.contains("].");
+        let is_of_particle = |name: &str| contents.scene().is_some() && is_of_one_particle(name);
 
         // Collect the formulas, and check that each is for a signal of the model.
         for (key, value) in &table.entries {

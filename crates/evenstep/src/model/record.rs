@@ -8,17 +8,16 @@ use evenstep_equations::{find_elements, is_internal, standard_name};
 use toml::Spanned;
 
 use super::Contents;
-use crate::scene::is_on_request;
+use crate::scene::{is_of_one_particle, is_on_request};
 
 impl Contents {
     /// The numbers of the signals that `record` lists. A particle's coordinate, such as
     /// `bodies[3].x`, becomes a signal of the model by being listed, and so does one that is
     /// computed on request.
     pub(super) fn read_record(&mut self, names: &[Spanned<String>]) -> Result<Vec<usize>> {
-        // Whether a particle exists is known only once the parameters are.
         for listed in names {
             let name = listed.get_ref();
-            let is_of_particles = name.contains("].") || is_on_request(name);
+            let is_of_particles = is_of_one_particle(name) || is_on_request(name);
             if !is_of_particles || self.scene().is_none() || self.find_signal(name).is_some() {
                 continue;
             }

@@ -74,18 +74,21 @@ pub fn text_format(path: &Path, simulation: &Simulation) -> Result<Format> {
             let message = format!("{} would be a log", path.display());
             Err(Error::input(message, "`live --log` writes one"))
         }
-        None => Err(unknown_format(path, others)),
+        None => Err(unknown_format(path, extensions_help(others))),
     }
 }
 
 /// Refuses a name that is not that of a table.
 pub fn check_table_format(path: &Path) -> Result<()> {
-    if TableWriter::can_write(path) { Ok(()) } else { Err(unknown_format(path, "")) }
+    if TableWriter::can_write(path) {
+        Ok(())
+    } else {
+        Err(unknown_format(path, extensions_help("")))
+    }
 }
 
-fn unknown_format(path: &Path, other_extensions: &str) -> Error {
-    let message = format!("cannot tell what format to write to {}", path.display());
-    Error::input(message, extensions_help(other_extensions))
+pub(super) fn unknown_format(path: &Path, help: String) -> Error {
+    Error::input(format!("cannot tell what format to write to {}", path.display()), help)
 }
 
 fn extensions_help(others: &str) -> String {

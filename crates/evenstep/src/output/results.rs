@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use evenstep_data::write::{Claim, Replacement, extension_of};
-use evenstep_diagnostics::{Error, Result};
+use evenstep_diagnostics::Result;
 use evenstep_report::Report;
 
-use super::paths::{check_places, claim_all};
+use super::paths::{check_places, claim_all, unknown_format};
 use crate::model::Model;
 
 /// A result, in each form that an extension can ask for.
@@ -38,12 +38,9 @@ impl<'a> ResultFiles<'a> {
             extension => extensions.contains(&extension),
         };
         if let Some(path) = paths.iter().find(|path| !is_known(path)) {
-            let message = format!("cannot tell what format to write to {}", path.display());
             let (last, others) = extensions.split_last().expect("there are several");
-            return Err(Error::input(
-                message,
-                format!("end the name with .{} or .{last}", others.join(", .")),
-            ));
+            let help = format!("end the name with .{} or .{last}", others.join(", ."));
+            return Err(unknown_format(path, help));
         }
         models.into_iter().try_for_each(|model| check_places(model, paths))?;
         Ok(ResultFiles { paths, _claims: claim_all(paths)? })

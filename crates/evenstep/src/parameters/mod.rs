@@ -27,7 +27,12 @@ use crate::file::Source;
 use crate::file::format::{Parameter, Scalar};
 
 /// Seeds are exact as doubles, with room to spare for the generator.
-pub const MAX_SEED: f64 = 1e15;
+const MAX_SEED: f64 = 1e15;
+
+/// Whether a number can seed `noise()` or a sensor.
+pub fn is_seed(number: f64) -> bool {
+    (0.0..=MAX_SEED).contains(&number) && number.fract() == 0.0
+}
 
 #[derive(Clone, Debug)]
 enum Amount {
@@ -352,7 +357,7 @@ impl Parameters {
         let mut numbers = self.evaluate(source)?;
         let seed = self.seed.as_ref().map_or(0.0, |seed| seed.evaluate(&numbers));
         if let Some(written) = &self.seed
-            && !((0.0..=MAX_SEED).contains(&seed) && seed.fract() == 0.0)
+            && !is_seed(seed)
         {
             let help = "give a whole number from 0 to 1e15";
             return Err(written.error(source, format!("the seed is {seed:?}"), help));

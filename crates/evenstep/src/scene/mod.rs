@@ -57,6 +57,12 @@ pub fn is_on_request(name: &str) -> bool {
     ON_REQUEST.iter().any(|signal| signal.0 == name)
 }
 
+/// Whether `name` has the form of one particle's signal, such as `bodies[3].x`. Whether that particle
+/// exists is known only once the parameters are.
+pub fn is_of_one_particle(name: &str) -> bool {
+    name.contains("].")
+}
+
 /// `None` unless the force is springs with a table of edges.
 fn read_edges(at: &Cursor, force: &ForceTable) -> Result<Option<EdgeData>> {
     let ForceTable::Springs { file, encoding, sheet, table, .. } = force else { return Ok(None) };

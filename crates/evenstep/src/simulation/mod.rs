@@ -90,6 +90,16 @@ fn world_of(instance: &Instance) -> &World {
     instance.world().expect("only particles have this readout")
 }
 
+/// Refuses a value that a program gives to an input or a state, unless it is finite.
+#[inline]
+pub(crate) fn check_finite(name: &str, value: f64) -> Result<()> {
+    if !value.is_finite() {
+        let message = format!("`{name}` cannot be set to {value}");
+        return Err(Error::input(message, "give it a finite value"));
+    }
+    Ok(())
+}
+
 impl Model {
     /// Compiles the model and evaluates its initial values.
     pub fn start(&self, settings: &Settings) -> Result<Simulation> {
@@ -224,12 +234,7 @@ impl Simulation {
     /// this tick have run, and see it at their next call.
     pub fn set(&mut self, signal: &str, value: f64) -> Result<()> {
         let (input, place) = self.model.contents.diagram.find_live_signal(signal)?;
-        if !value.is_finite() {
-            return Err(Error::input(
-                format!("`{signal}` cannot be set to {value}"),
-                "give it a finite value",
-            ));
-        }
+        check_finite(signal, value)?;
         self.instance.feed(input, None, |signal| if signal == place { value } else { f64::NAN })
     }
 

@@ -3,7 +3,7 @@
 use evenstep_diagnostics::{Error, Result};
 use evenstep_runtime::plant::first_memory;
 
-use super::{Simulation, canonical};
+use super::{Simulation, canonical, check_finite};
 
 impl Simulation {
     /// The names of the states of its equations, which are the first of its signals.
@@ -23,10 +23,7 @@ impl Simulation {
         let found = contents.find_signal(name).filter(|&signal| signal < states.len());
         let signal = found
             .ok_or_else(|| Error::unknown("state", name, states.iter().map(String::as_str)))?;
-        if !value.is_finite() {
-            let message = format!("`{name}` cannot be set to {value}");
-            return Err(Error::input(message, "give it a finite value"));
-        }
+        check_finite(name, value)?;
         let mut state = self.state();
         state[signal] = value;
         state.truncate(states.len());

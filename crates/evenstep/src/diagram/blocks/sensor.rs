@@ -26,7 +26,7 @@ use crate::file::Cursor;
 use crate::file::diagram::SensorTable;
 use crate::file::format::{Listed, Scalar};
 use crate::file::several::Several;
-use crate::parameters::MAX_SEED;
+use crate::parameters::is_seed;
 use crate::settings::Rounding;
 
 /// The most numbers in a delay line, for all runs together: a gigabyte.
@@ -128,7 +128,6 @@ impl Sensor {
                 in_words: "a probability, from 0 to 1",
             },
         )?;
-        let is_seed = |seed: f64| (0.0..=MAX_SEED).contains(&seed) && seed.fract() == 0.0;
         planner.require(
             &at.key("seed"),
             &self.seed,
