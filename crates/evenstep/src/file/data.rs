@@ -10,7 +10,7 @@ use evenstep_diagnostics::Result;
 
 use super::Cursor;
 use super::diagram::InputTable;
-use super::values::Scalar;
+use super::values::{Scalar, first_given};
 
 /// The values of `file`, `encoding` and `sheet` in one table of a model.
 pub struct FileKeys<'a> {
@@ -32,8 +32,8 @@ impl<'a> FileKeys<'a> {
     pub fn find(&self, at: &Cursor) -> Result<Option<DataFile>> {
         let Some(name) = self.file else {
             let given = [("encoding", self.encoding.is_some()), ("sheet", self.sheet.is_some())];
-            return match given.into_iter().find(|(_, is_given)| *is_given) {
-                Some((key, _)) => Err(at.key(key).error(
+            return match first_given(&given) {
+                Some(key) => Err(at.key(key).error(
                     format!("`{key}` says how to read a `file`, and there is none here"),
                     "name one, or remove this",
                 )),

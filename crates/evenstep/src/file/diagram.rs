@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::several::{Named, Several};
-use super::values::{Listed, Scalar};
+use super::values::{Listed, Scalar, first_given};
 
 /// Signals from a log; or with no `file`, signals that a program sets between steps.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -81,7 +81,7 @@ impl InputTable {
             ("type", self.message_type.is_some()),
             ("definitions", !self.definitions.is_empty()),
         ];
-        keys.into_iter().find_map(|(key, is_given)| is_given.then_some(key))
+        first_given(&keys)
     }
 }
 

@@ -45,3 +45,4 @@ pub use parts::PART_EQUATIONS;
 pub use read::{has_noise, read};
 pub use scenarios::retain_unread_by_scenarios;
 pub use source::{Others, Source};
+pub use values::first_given;

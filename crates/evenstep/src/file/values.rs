@@ -160,3 +160,8 @@ impl<'de> Deserialize<'de> for Scalar {
         plain(deserializer, false).map(|value| value.0)
     }
 }
+
+/// The first of some keys that a table gives, from each key with whether it is given.
+pub fn first_given(keys: &[(&'static str, bool)]) -> Option<&'static str> {
+    keys.iter().find_map(|&(key, is_given)| is_given.then_some(key))
+}

@@ -13,7 +13,7 @@ use super::obstacles::{obstacle, read_mesh};
 use super::values::ScalarEvaluator;
 use crate::file::contacts::{ContactsTable, ObstacleTable, PinsTable, RodsTable};
 use crate::file::format::Scalar;
-use crate::file::{Cursor, Source};
+use crate::file::{Cursor, Source, first_given};
 
 /// The tables that limit the particles' motion other than by a force.
 #[derive(Debug)]
@@ -51,7 +51,7 @@ impl Constraints {
             ("rods", !self.rods.is_empty()),
             ("pins", !self.pins.is_empty()),
         ];
-        given.into_iter().find_map(|(key, is_given)| is_given.then_some(key))
+        first_given(&given)
     }
 
     pub fn add_to(

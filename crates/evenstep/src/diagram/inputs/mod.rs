@@ -35,7 +35,7 @@ use super::time_key::TimeKey;
 use crate::file::diagram::{InputTable, Interpolation};
 use crate::file::format::Scalar;
 use crate::file::several::Several;
-use crate::file::{Cursor, FileKeys};
+use crate::file::{Cursor, FileKeys, first_given};
 
 /// An `[inputs.NAME]` table of the model file, with its keys checked and any file opened.
 #[derive(Debug)]
@@ -258,7 +258,7 @@ fn refuse_keys_of_files(at: &Cursor, table: &InputTable) -> Result<()> {
         ("keep", table.keep.is_some()),
         ("instance", table.instance.is_some()),
     ];
-    of_files.iter().find(|key| key.1).map_or(Ok(()), |(key, _)| Err(needs_file(at, key)))
+    first_given(&of_files).map_or(Ok(()), |key| Err(needs_file(at, key)))
 }
 
 /// The names of the signals of an input with neither a file nor a topic.
@@ -276,7 +276,7 @@ fn live_parts(at: &Cursor, table: &InputTable) -> Result<Vec<String>> {
         ("column", table.column.is_some()),
         ("arrival", table.arrival.is_some()),
     ];
-    if let Some((key, _)) = of_logs.iter().find(|key| key.1) {
+    if let Some(key) = first_given(&of_logs) {
         return Err(needs_file(key));
     }
     let name =

@@ -10,8 +10,8 @@ use evenstep_ros::message::{Content, FieldPath, MessageType, full_name};
 
 use super::columns::{ColumnKey, signal_name, stamp_columns, stamp_units, value_columns};
 use super::keep::Cell;
-use crate::file::Cursor;
 use crate::file::diagram::InputTable;
+use crate::file::{Cursor, first_given};
 use crate::topics::{absolute_topic, link_type, msg_files};
 
 /// With no `columns`, an array counts only if it has at most so many elements: a pose's covariance has.
@@ -43,7 +43,7 @@ impl TopicColumns {
             ("sheet", table.sheet.is_some()),
             ("date_order", table.date_order.is_some()),
         ];
-        if let Some((key, _)) = of_tables.into_iter().find(|(_, is_given)| *is_given) {
+        if let Some(key) = first_given(&of_tables) {
             return Err(at.key(key).error(
                 format!("`{key}` is for a table, and {} holds messages", log.name),
                 "remove this",
