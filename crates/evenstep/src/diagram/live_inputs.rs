@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use evenstep_diagnostics::{Error, Result};
 
+use super::inputs::{CheckedInputTable, find_input};
 use super::{Diagram, Subscription};
 
 #[derive(Clone, Debug)]
@@ -18,14 +19,24 @@ pub struct LiveInput {
     pub is_corrected: bool,
 }
 
+impl LiveInput {
+    fn of(number: usize, input: &CheckedInputTable) -> LiveInput {
+        LiveInput { number, signals: input.signals.clone(), is_corrected: input.is_corrected() }
+    }
+}
+
+/// One signal of a live input.
+pub struct LiveSignal {
+    /// The input's index among all of the model's inputs.
+    pub input: usize,
+    /// The signal's index among those of the input.
+    pub place: usize,
+}
+
 impl Diagram {
     pub fn live_inputs(&self) -> impl Iterator<Item = LiveInput> {
         let live = self.inputs.iter().enumerate().filter(|(_, input)| input.path().is_none());
-        live.map(|(number, input)| LiveInput {
-            number,
-            signals: input.signals.clone(),
-            is_corrected: input.is_corrected(),
-        })
+        live.map(|(number, input)| LiveInput::of(number, input))
     }
 
     /// Those that name a ROS 2 topic.
@@ -39,28 +50,19 @@ impl Diagram {
     /// The live input called `name`. It fails for an input that has a file.
     pub fn find_live(&self, name: &str) -> Result<LiveInput> {
         self.require_inputs(name)?;
-        let names = self.inputs.iter().map(|input| input.name.as_str());
-        let number = names
-            .clone()
-            .position(|known| known == name)
-            .ok_or_else(|| Error::unknown("input", name, names))?;
+        let number = find_input(&self.inputs, name)?;
         let input = &self.inputs[number];
         match input.path() {
             Some(path) => Err(Error::input(
                 format!("the input `{name}` comes from {}", path.display()),
                 "only an input with no `file` can be set",
             )),
-            None => Ok(LiveInput {
-                number,
-                signals: input.signals.clone(),
-                is_corrected: input.is_corrected(),
-            }),
+            None => Ok(LiveInput::of(number, input)),
         }
     }
 
-    /// The number of the live input that has the signal `name`, and the signal's index in that
-    /// input.
-    pub fn find_live_signal(&self, name: &str) -> Result<(usize, usize)> {
+    /// The signal called `name`. It fails for one of an input that has a file.
+    pub fn find_live_signal(&self, name: &str) -> Result<LiveSignal> {
         self.require_inputs(name)?;
         let names = self.held[..self.input_signals()].iter().map(String::as_str);
         let signal = names
@@ -68,7 +70,10 @@ impl Diagram {
             .position(|known| known == name)
             .ok_or_else(|| Error::unknown("input signal", name, names))?;
         let input = &self.inputs[self.inputs.partition_point(|input| input.signals.end <= signal)];
-        Ok((self.find_live(&input.name)?.number, signal - input.signals.start))
+        Ok(LiveSignal {
+            input: self.find_live(&input.name)?.number,
+            place: signal - input.signals.start,
+        })
     }
 
     fn require_inputs(&self, name: &str) -> Result<()> {

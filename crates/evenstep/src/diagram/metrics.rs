@@ -8,13 +8,13 @@ use std::ops::Range;
 
 use evenstep_core::Time;
 use evenstep_core::internal::Real;
-use evenstep_diagnostics::{Error, Result};
+use evenstep_diagnostics::Result;
 use evenstep_equations::{Output, SignalExpression, System};
 use evenstep_runtime::metrics::{FollowedMetric, Kind, MetricSpec, Observation, Tally};
 use evenstep_runtime::{Cadence, Task};
 use evenstep_tape::Wire;
 
-use super::inputs::CheckedInputTable;
+use super::inputs::{CheckedInputTable, find_input};
 use super::keys::{KeyReader, constant, read_by};
 use super::plan::{NOT_NEGATIVE, Phase, PlannedScorer, Planner, Stage, StageBuilder};
 use super::time_key::TimeKey;
@@ -241,10 +241,7 @@ fn find_log(at: &Cursor, name: &str, inputs: &[CheckedInputTable]) -> Result<usi
         let message = format!("`{name}` is connected to a signal, so it has no stamps");
         return Err(at.error(message, "leave `at` out, or leave that input unconnected"));
     }
-    let input = inputs.iter().position(|input| input.name == name);
-    let input = input.ok_or_else(|| {
-        at.place(Error::unknown("input", name, inputs.iter().map(|input| input.name.as_str())))
-    })?;
+    let input = find_input(inputs, name).map_err(|error| at.place(error))?;
     if inputs[input].path().is_none() || inputs[input].is_corrected() {
         let message =
             format!("the stamps of `{name}` are known only once its samples have arrived");

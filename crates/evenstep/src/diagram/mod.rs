@@ -35,7 +35,7 @@ use evenstep_equations::{
 use inputs::{CheckedInputTable, Origin};
 pub use inputs::{Columns, Logged, PlacedInputs, Subscription, TableColumns};
 pub use keys::{KeyReader, PlantSignals, constants};
-pub use live_inputs::LiveInput;
+pub use live_inputs::{LiveInput, LiveSignal};
 pub use metrics::Metric;
 use plan::Planner;
 use shapes::AnySignal;

@@ -15,6 +15,7 @@ use evenstep_runtime::Member;
 use evenstep_runtime::plant::{LinearSignal, PlantInput};
 
 use super::{Launch, StartingPoint, delays};
+use crate::diagram::LiveSignal;
 use crate::diagram::plan::{Planner, SignalTable, Stage};
 use crate::model::Contents;
 use crate::scene::{Labels, SceneTables};
@@ -65,7 +66,7 @@ impl RunStarts {
                 launch.settings.holds_logs,
             )?;
             for &(signal, value) in points.get(run).iter().flat_map(|point| &point.inputs) {
-                let (input, place) = model.diagram.find_live_signal(&held[signal])?;
+                let LiveSignal { input, place } = model.diagram.find_live_signal(&held[signal])?;
                 inputs.settings[input].before[place] = value;
             }
             for note in

@@ -34,6 +34,7 @@ use recording::FiniteRow;
 pub(crate) use recording::NewRows;
 pub use rows::{Energy, Rows};
 
+use crate::diagram::LiveSignal;
 use crate::lowering::{Launch, Launched};
 use crate::model::failures::explain;
 use crate::model::{Model, check_every};
@@ -233,7 +234,7 @@ impl Simulation {
     /// Unless the input has a `delay` or a `lag`, the next step of the plant sees it. The blocks of
     /// this tick have run, and see it at their next call.
     pub fn set(&mut self, signal: &str, value: f64) -> Result<()> {
-        let (input, place) = self.model.contents.diagram.find_live_signal(signal)?;
+        let LiveSignal { input, place } = self.model.contents.diagram.find_live_signal(signal)?;
         check_finite(signal, value)?;
         self.instance.feed(input, None, |signal| if signal == place { value } else { f64::NAN })
     }

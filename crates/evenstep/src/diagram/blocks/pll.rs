@@ -3,11 +3,11 @@
 //! The tracking itself is done by the input, as each sample arrives. The block asks the input for
 //! it, and copies the latest results to its own outputs at its own rate.
 
-use evenstep_diagnostics::{Error, Result};
+use evenstep_diagnostics::Result;
 use evenstep_equations::ParameterScope;
 
 use super::{BlockKind, ScheduledBlock};
-use crate::diagram::inputs::{CheckedInputTable, Tracking};
+use crate::diagram::inputs::{CheckedInputTable, Tracking, find_input};
 use crate::diagram::plan::Planner;
 use crate::diagram::time_key::TimeKey;
 use crate::file::Cursor;
@@ -27,14 +27,7 @@ impl Pll {
     ) -> Result<Pll> {
         let name = &table.source;
         let source = at.key("source");
-        let input = inputs.iter().position(|input| input.name == *name);
-        let input = input.ok_or_else(|| {
-            source.place(Error::unknown(
-                "input",
-                name,
-                inputs.iter().map(|input| input.name.as_str()),
-            ))
-        })?;
+        let input = find_input(inputs, name).map_err(|error| source.place(error))?;
         if !inputs[input].has_arrivals() {
             let help =
                 "give that input an `arrival` column: the time of each sample on the model's clock";

@@ -75,6 +75,15 @@ pub struct Tracking {
     pub corrects: bool,
 }
 
+/// The number of the input with this name.
+pub fn find_input(inputs: &[CheckedInputTable], name: &str) -> Result<usize> {
+    let names = inputs.iter().map(|input| input.name.as_str());
+    names
+        .clone()
+        .position(|known| known == name)
+        .ok_or_else(|| Error::unknown("input", name, names))
+}
+
 impl CheckedInputTable {
     /// Checks an input's table, and adds the names of its signals to `held`.
     pub fn read(
