@@ -11,7 +11,7 @@ use crate::diagram::LiveInput;
 use crate::settings::Settings;
 use crate::simulation::Simulation;
 
-/// For a model with no end, and for any model.
+/// The length of the test of a model that has no end.
 const DEFAULT_STEPS: u64 = 1000;
 const MAX_STEPS: u64 = 1_000_000;
 const MAX_ROWS: u64 = 4096;
@@ -31,10 +31,16 @@ pub struct Recording {
     pub history_peaks: Vec<usize>,
 }
 
+/// Where the run has the value that a port of the C is given.
+struct PortSource {
+    signal: usize,
+    /// If the port stands for a sensor, when that has a sample.
+    sensor: Option<Tap>,
+}
+
 /// What the C will be given, and how often.
 pub struct Plan {
-    /// By port, its signal and any sensor that it stands for.
-    ports: Vec<(usize, Option<Tap>)>,
+    ports: Vec<PortSource>,
     /// The inputs with no file that are among the ports. Their signals come first.
     live: Vec<LiveInput>,
     outputs: Vec<usize>,
@@ -54,7 +60,10 @@ impl Plan {
             ports: subject
                 .inputs
                 .iter()
-                .map(|port| (signal(&port.name), subject.sensor_of(port).cloned()))
+                .map(|port| PortSource {
+                    signal: signal(&port.name),
+                    sensor: subject.sensor_of(port).cloned(),
+                })
                 .collect(),
             live: contents.diagram.live_inputs().filter(is_port).collect(),
             outputs: exporter.outputs(),
@@ -94,9 +103,8 @@ impl Plan {
         let every = if self.has_plant { last.div_ceil(MAX_ROWS).max(1) } else { self.stride };
         let live_signals = self.live.iter().map(|input| input.signals.len()).sum();
         let first_values = simulation.values_by_number();
-        let defaults = Vec::from_iter(
-            self.ports[..live_signals].iter().map(|&(signal, _)| first_values[signal]),
-        );
+        let defaults =
+            Vec::from_iter(self.ports[..live_signals].iter().map(|port| first_values[port.signal]));
         let history_peaks = vec![0; simulation.instance.histories().len()];
         let mut recorder =
             Recorder { plan: self, simulation, checksum: Checksum::default(), history_peaks };
@@ -173,7 +181,7 @@ impl Recorder<'_> {
         let has_sample = |tap: &Tap| {
             tap.cadence.is_due(tick) && self.simulation.instance.cell(0, tap.arrived) > 0.0
         };
-        for (signal, sensor) in &self.plan.ports[inputs.len()..] {
+        for PortSource { signal, sensor } in &self.plan.ports[inputs.len()..] {
             inputs.push(if sensor.as_ref().is_none_or(has_sample) {
                 values[*signal]
             } else {

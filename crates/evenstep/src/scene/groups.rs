@@ -8,8 +8,7 @@ use evenstep_diagnostics::Result;
 use evenstep_particles::{Group, Inertia, Lattice};
 
 use super::errors::{data_name, locate};
-use super::labels::Labels;
-use super::labels::MAX_NAMED;
+use super::labels::{Labels, MAX_NAMED};
 use super::values::ScalarEvaluator;
 use crate::file::Cursor;
 use crate::file::format::Scalar;
@@ -53,6 +52,15 @@ pub struct GroupBuilder<'a> {
     pub dimensions: usize,
     /// The constant of the gravity that acts on it, for orbits and for a cluster's equilibrium.
     pub gravity: Option<f64>,
+}
+
+/// What one of the generators made.
+struct Generated<'a> {
+    /// The generator's key.
+    at: Cursor<'a>,
+    /// Whether it lies in the plane of x and y.
+    is_flat: bool,
+    group: std::result::Result<Group, evenstep_particles::Error>,
 }
 
 impl GroupBuilder<'_> {
@@ -195,7 +203,7 @@ Inertia::Factor(number.map_err(|error| error.with_help(help))?)
     /// A group from a lattice, a block, a sheet or a Plummer sphere.
     fn generate(&self, mass: Option<f64>, seed: u64) -> Result<Group> {
         let values = self.values;
-        let (at, is_flat, made) = match self.table {
+        let Generated { at, is_flat, group } = match self.table {
             GroupTable { lattice: Some(lattice), .. } => {
                 let at = self.at.key("lattice");
                 let kind = match lattice.kind {
@@ -207,22 +215,24 @@ Inertia::Factor(number.map_err(|error| error.with_help(help))?)
                 };
                 let cells = values.counts(&at.key("cells"), &lattice.cells)?;
                 let density = values.number(&at.key("density"), &lattice.density)?;
-                (at, cells.len() == 2, Group::lattice(kind, &cells, density))
+                Generated {
+                    at,
+                    is_flat: cells.len() == 2,
+                    group: Group::lattice(kind, &cells, density),
+                }
             }
             GroupTable { block: Some(block), .. } => {
                 let at = self.at.key("block");
                 let points = values.counts(&at.key("points"), &block.points)?;
                 let spacing = values.number(&at.key("spacing"), &block.spacing)?;
-                (
-                    at,
-                    points.get(2).is_none_or(|&layers| layers == 1),
-                    Group::block(&points, spacing),
-                )
+                let is_flat = points.get(2).is_none_or(|&layers| layers == 1);
+                Generated { at, is_flat, group: Group::block(&points, spacing) }
             }
             GroupTable { sheet: Some(SheetKey::Cloth(sheet)), .. } => {
                 let at = self.at.key("sheet");
                 let (points, sides) = self.sheet(&at, sheet)?;
-                (at, matches!(sheet.plane, None | Some(Plane::Xy)), Group::sheet(points, sides))
+                let is_flat = matches!(sheet.plane, None | Some(Plane::Xy));
+                Generated { at, is_flat, group: Group::sheet(points, sides) }
             }
             GroupTable { plummer: Some(plummer), .. } => {
                 let at = self.at.key("plummer");
@@ -232,17 +242,10 @@ Inertia::Factor(number.map_err(|error| error.with_help(help))?)
                 let total = mass
                     .map(|each| each * count as f64)
                     .filter(|total| total.is_normal() && *total > 0.0);
-                (
-                    at,
-                    false,
-                    Group::plummer(
-                        count,
-                        radius,
-                        total.unwrap_or(1.0),
-                        self.gravity.map_or(1.0, f64::abs),
-                        seed ^ (self.index as u64) << 40,
-                    ),
-                )
+                let gravity = self.gravity.map_or(1.0, f64::abs);
+                let seed = seed ^ (self.index as u64) << 40;
+                let group = Group::plummer(count, radius, total.unwrap_or(1.0), gravity, seed);
+                Generated { at, is_flat: false, group }
             }
             _ => unreachable!("a group with no data was checked to have a generator"),
         };
@@ -251,7 +254,7 @@ Inertia::Factor(number.map_err(|error| error.with_help(help))?)
                 "use a square or hexagonal lattice, a block with two counts, or a sheet in xy";
             return Err(at.error("these particles do not fit a space of two dimensions", help));
         }
-        made.map_err(|error| locate(&at, error.into_fault()))
+        group.map_err(|error| locate(&at, error.into_fault()))
     }
 
     /// A cloth's number of points along each side, and the vector of each side.

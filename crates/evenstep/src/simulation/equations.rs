@@ -38,8 +38,13 @@ pub struct BadValue {
     pub row: usize,
     pub signal: usize,
     pub value: f64,
-    /// A held signal before it that is not finite either, and its value.
-    pub cause: Option<(usize, f64)>,
+    pub cause: Option<Cause>,
+}
+
+/// A held signal that is computed before a bad value, and is not finite either.
+pub struct Cause {
+    pub signal: usize,
+    pub value: f64,
 }
 
 impl EquationReadout {
@@ -179,7 +184,9 @@ impl EquationReadout {
                 && self.places[other] < self.places[signal]
                 && !column(other)[row].is_finite()
         };
-        let cause = (0..self.places.len()).find(is_cause).map(|other| (other, column(other)[row]));
+        let cause = (0..self.places.len())
+            .find(is_cause)
+            .map(|signal| Cause { signal, value: column(signal)[row] });
         Some(BadValue { row, signal, value: column(signal)[row], cause })
     }
 

@@ -9,7 +9,7 @@ use std::time::Instant;
 use evenstep_diagnostics::{Error, Result};
 use evenstep_runtime::Observe;
 
-use super::equations::BadValue;
+use super::equations::{BadValue, Cause};
 use super::{Readout, Rows, Simulation, world_of};
 use crate::model::failures::{OR_STIFF, explain, not_finite, with_further_causes};
 
@@ -149,7 +149,7 @@ impl Simulation {
         let error = not_finite(&names[bad.signal], bad.value, tick, t, OR_STIFF);
         let error = with_further_causes(&self.model, &self.instance, error);
         match bad.cause {
-            Some((signal, value)) => error.after(&names[signal], value),
+            Some(Cause { signal, value }) => error.after(&names[signal], value),
             None => error,
         }
     }
