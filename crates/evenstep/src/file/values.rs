@@ -18,6 +18,16 @@ pub enum Scalar {
     Text(String),
 }
 
+impl Scalar {
+    /// As the text of an expression. A number keeps all of its bits.
+    pub fn expression(&self) -> String {
+        match self {
+            Scalar::Number(number) => format!("{number:?}"),
+            Scalar::Text(text) => text.clone(),
+        }
+    }
+}
+
 /// A value that may be a vector or a matrix. A list is kept as the expression that has its items.
 #[derive(Clone, Debug)]
 pub struct Listed(pub Scalar);

@@ -36,10 +36,7 @@ impl Exact {
                 contents.signal(&name).map_err(|error| root.key(key).place(error))?;
             }
             exact.names.push(name);
-            exact.texts.push(match value {
-                Scalar::Text(text) => text.clone(),
-                Scalar::Number(number) => format!("{number:?}"),
-            });
+            exact.texts.push(value.expression());
         }
 
         // Check the formulas.

@@ -8,9 +8,8 @@ use evenstep_diagnostics::Result;
 use evenstep_particles::internal::REPORTS;
 use evenstep_particles::{Contacts, Pins, Rods, Scene};
 
-use super::forces::expression;
 use super::obstacles::{obstacle, read_mesh};
-use super::values::ScalarEvaluator;
+use super::values::{ScalarEvaluator, as_strs};
 use crate::file::contacts::{ContactsTable, ObstacleTable, PinsTable, RodsTable};
 use crate::file::format::Scalar;
 use crate::file::{Cursor, Source, first_given};
@@ -72,8 +71,8 @@ impl Constraints {
         }
         for (index, PinsTable { ids, offset }) in self.pins.iter().enumerate() {
             let pins = Pins::new(values.counts(&root.key("pins").item(index).key("ids"), ids)?);
-            let texts: Vec<String> = offset.iter().flatten().map(expression).collect();
-            scene = scene.pins(pins.offset(&names(&texts)));
+            let texts: Vec<String> = offset.iter().flatten().map(Scalar::expression).collect();
+            scene = scene.pins(pins.offset(&as_strs(&texts)));
         }
         for (index, table) in self.rods.iter().enumerate() {
             scene = scene.rods(rods(&root.key("rods").item(index), table, values)?);
@@ -96,10 +95,6 @@ impl Constraints {
     }
 }
 
-pub fn names(groups: &[String]) -> Vec<&str> {
-    groups.iter().map(String::as_str).collect()
-}
-
 fn iterations(
     at: &Cursor,
     given: &Option<Scalar>,
@@ -112,7 +107,7 @@ fn contacts(at: &Cursor, table: &ContactsTable, values: &ScalarEvaluator) -> Res
     let mut contacts = table
         .groups
         .iter()
-        .fold(Contacts::new(), |contacts, groups| contacts.among(&names(groups)));
+        .fold(Contacts::new(), |contacts, groups| contacts.among(&as_strs(groups)));
     if let Some(restitution) = values.optional(at, "restitution", &table.restitution)? {
         contacts = contacts.restitution(restitution);
     }
@@ -131,7 +126,7 @@ fn contacts(at: &Cursor, table: &ContactsTable, values: &ScalarEvaluator) -> Res
 fn rods(at: &Cursor, table: &RodsTable, values: &ScalarEvaluator) -> Result<Rods> {
     let mut rods = match (&table.between, &table.groups) {
         (Some(ids), None) => Rods::between(values.counts(&at.key("between"), ids)?),
-        (None, Some(groups)) => Rods::along(&names(groups)),
+        (None, Some(groups)) => Rods::along(&as_strs(groups)),
         _ => {
             return Err(at.error(
                 "rods have either `between` or `groups`",

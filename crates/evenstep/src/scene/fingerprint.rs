@@ -6,7 +6,6 @@ use evenstep_equations::fingerprint;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::SceneTables;
-use super::forces::expression;
 use crate::file::format::Scalar;
 use crate::file::{Source, add_keys, add_numbers};
 
@@ -27,7 +26,7 @@ impl SceneTables {
             match &group.table.inertia {
                 None | Some(Scalar::Number(f64::INFINITY)) => {}
                 Some(inertia) => hasher.update(
-                    format!("inertia {index} {}", fingerprint(&expression(inertia))).as_bytes(),
+                    format!("inertia {index} {}", fingerprint(&inertia.expression())).as_bytes(),
                 ),
             }
         }

@@ -7,7 +7,7 @@ use evenstep_data::EdgeData;
 use evenstep_diagnostics::Result;
 use evenstep_particles::{Edge, Field, Fluid, Force, Gravity, LennardJones, Pair, Scene, Springs};
 
-use super::values::ScalarEvaluator;
+use super::values::{ScalarEvaluator, as_strs};
 use crate::file::Cursor;
 use crate::file::format::Scalar;
 use crate::file::particles::{ForceTable, Walls};
@@ -17,7 +17,7 @@ pub fn add_to(scene: Scene, at: &Cursor, table: &ForceTable, force: Force) -> Re
     match (table.groups(), table.between()) {
         (None, None) => Ok(scene.force(force)),
         (Some(groups), None) => {
-            Ok(scene.force_on(&groups.iter().map(String::as_str).collect::<Vec<_>>(), force))
+            Ok(scene.force_on(&as_strs(groups), force))
         }
         (None, Some([first, second])) => Ok(scene.force_between([first, second], force)),
         (None, Some(names)) => Err(at.key("between").error(
@@ -52,7 +52,7 @@ pub fn force(
             if *shift { force.shifted() } else { force }.into()
         }
         ForceTable::Pair { potential, cutoff, .. } => {
-            Pair::new(&expression(potential), values.number(&at.key("cutoff"), cutoff)?).into()
+            Pair::new(&potential.expression(), values.number(&at.key("cutoff"), cutoff)?).into()
         }
         ForceTable::Springs { stiffness, damping, bending, .. } => {
             if stiffness.is_none() && edges.is_none_or(|edges| edges.stiffnesses.is_none()) {
@@ -67,11 +67,11 @@ pub fn force(
             edges.map(each_edge).into_iter().fold(springs, Springs::edges).into()
         }
         ForceTable::Field { acceleration: Some(components), potential: None, .. } => {
-            let texts: Vec<String> = components.iter().map(expression).collect();
-            Field::acceleration(&texts.iter().map(String::as_str).collect::<Vec<_>>()).into()
+            let texts: Vec<String> = components.iter().map(Scalar::expression).collect();
+            Field::acceleration(&as_strs(&texts)).into()
         }
         ForceTable::Field { acceleration: None, potential: Some(energy), .. } => {
-            Field::potential(&expression(energy)).into()
+            Field::potential(&energy.expression()).into()
         }
         ForceTable::Field { .. } => {
             let help = "give one, such as acceleration = [0, 0, -9.81]; for both, make two fields";
@@ -86,13 +86,6 @@ pub fn force(
             optional("smoothing", smoothing)?.into_iter().fold(fluid, Fluid::smoothing).into()
         }
     })
-}
-
-pub fn expression(value: &Scalar) -> String {
-    match value {
-        Scalar::Number(number) => format!("{number:?}"),
-        Scalar::Text(text) => text.clone(),
-    }
 }
 
 fn each_edge(data: &EdgeData) -> impl Iterator<Item = Edge> {

@@ -4,9 +4,7 @@ use evenstep_data::ParticleData;
 use evenstep_diagnostics::Result;
 use evenstep_particles::Obstacle;
 
-use super::contacts::names;
-use super::forces::expression;
-use super::values::ScalarEvaluator;
+use super::values::{ScalarEvaluator, as_strs};
 use crate::file::contacts::{ObstacleTable, RotationTable, SharedKeys};
 use crate::file::format::Scalar;
 use crate::file::{Cursor, FileKeys};
@@ -72,10 +70,10 @@ pub fn obstacle(
                 );
             }
         };
-        obstacle = obstacle.rotation(axis, &expression(angle));
+        obstacle = obstacle.rotation(axis, &angle.expression());
     }
-    let texts: Vec<String> = offset.into_iter().flatten().map(expression).collect();
-    Ok(obstacle.centre(centre).offset(&names(&texts)))
+    let texts: Vec<String> = offset.into_iter().flatten().map(Scalar::expression).collect();
+    Ok(obstacle.centre(centre).offset(&as_strs(&texts)))
 }
 
 fn of_mesh(mesh: &ParticleData) -> Obstacle {

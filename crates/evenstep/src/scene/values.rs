@@ -74,3 +74,8 @@ impl ScalarEvaluator<'_> {
         Ok(vector)
     }
 }
+
+/// Names or expressions, in the form that the builders of a scene take.
+pub fn as_strs(texts: &[String]) -> Vec<&str> {
+    texts.iter().map(String::as_str).collect()
+}
