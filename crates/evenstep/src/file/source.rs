@@ -117,7 +117,15 @@ impl Source {
         }
     }
 
-    /// Likewise, with another text for the model file itself.
+    /// Supplies data in place of some files, and says where the `others` are.
+    pub fn with_files(mut self, files: &[(String, Arc<[u8]>)], others: Others) -> Source {
+        let entry = |(name, bytes): &(String, _)| (PathBuf::from(name), Arc::clone(bytes));
+        self.supplied = files.iter().map(entry).collect();
+        self.others = others;
+        self
+    }
+
+    /// As [`Source::duplicate`], with another text for the model file itself.
     pub fn with_text(&self, text: String) -> Source {
         Source { text, ..self.duplicate() }
     }
@@ -280,12 +288,11 @@ fn written_offset(written: &str, offset: usize) -> usize {
         let (length, contents) = match escaped.and_then(|escape| escape.chars().next()) {
             Some(' ' | '\t' | '\n') => (rest.len() - rest[1..].trim_ascii_start().len(), 0),
             Some(kind @ ('x' | 'u' | 'U')) => {
-                let length = if kind == 'x' {
-                    4
-                } else if kind == 'u' {
-                    6
-                } else {
-                    10
+                // The forms are `\xHH`, `\uHHHH` and `\UHHHHHHHH`.
+                let length = match kind {
+                    'x' => 4,
+                    'u' => 6,
+                    _ => 10,
                 };
                 let code = rest.get(2..length).and_then(|hex| u32::from_str_radix(hex, 16).ok());
                 (length, code.and_then(char::from_u32).map_or(1, char::len_utf8))
@@ -300,14 +307,4 @@ fn written_offset(written: &str, offset: usize) -> usize {
         rest = rest.get(length..).unwrap_or("");
     }
     written.len() - rest.len()
-}
-
-impl Source {
-    /// Supplies data in place of some files, and says where the `others` are.
-    pub fn with(mut self, files: &[(String, Arc<[u8]>)], others: Others) -> Source {
-        let entry = |(name, bytes): &(String, _)| (PathBuf::from(name), Arc::clone(bytes));
-        self.supplied = files.iter().map(entry).collect();
-        self.others = others;
-        self
-    }
 }

@@ -68,7 +68,7 @@ impl Bundle {
         let mut source = Source::from_text(&self.text)?;
         source.path = Some(last_part(Path::new(&self.name)).to_owned());
         source.scenario.clone_from(&self.scenario);
-        Model::from_source(source.with(&self.files, Others::Nowhere))
+        Model::from_source(source.with_files(&self.files, Others::Nowhere))
     }
 }
 
@@ -87,7 +87,7 @@ pub fn model_holding(origin: Origin, supplied: &Files) -> Result<Model> {
         Origin::Path(path) => Source::load(path)?,
         Origin::Text(text) => Source::from_text(text)?,
     };
-    let model = Model::from_source(source.with(supplied, Others::Held))?;
+    let model = Model::from_source(source.with_files(supplied, Others::Held))?;
     let source = &model.contents.source;
     let named = Vec::from_iter(source.named_files().into_keys().chain(source.files_of_scenarios()));
     match supplied.iter().find(|(name, _)| !named.iter().any(|known| known == Path::new(name))) {
