@@ -1,10 +1,12 @@
 //! `export`: a model as C, with a program that shows it to have the same bits; or that C as an FMU.
 //!
 //! `exporter` lowers the model, `subject` names its parts, and `reference` makes the run that the test
-//! repeats. The crate `evenstep-export` prints the C and packs the FMU. `files` says where they may go.
+//! repeats. The crate `evenstep-export` prints the C and packs the FMU. `fmu` chooses its version and
+//! its binaries, and `files` says where it all may go.
 
 mod exporter;
 mod files;
+mod fmu;
 mod reference;
 mod results;
 mod subject;
@@ -13,22 +15,16 @@ use std::path::Path;
 
 use evenstep_data::write::Replacement;
 use evenstep_diagnostics::{Error, Result};
-use evenstep_export::fmu::{Compilers, Outline, Package};
-use evenstep_export::{Code, Precision, Subject};
-use evenstep_fmi::{Platform, System, Version};
+use evenstep_export::Precision;
 use exporter::Exporter;
 use files::{Destination, Format};
+use fmu::package_of;
 use reference::Plan;
 pub use results::Exported;
 
 use crate::model::Model;
 use crate::output::claim_outputs;
-use crate::report::title_of;
 use crate::settings::Settings;
-
-const SYSTEMS: [(&str, System); 3] =
-    [("linux", System::Linux), ("windows", System::Windows), ("macos", System::MacOs)];
-const GETTING_ZIG: &str = "`pip install ziglang` gives Zig, which builds for every platform";
 
 /// Writes a model as C, or as an FMU.
 ///
@@ -160,83 +156,4 @@ impl Export {
             _ => Ok(()),
         }
     }
-
-    fn version(&self) -> Result<Version> {
-        match self.fmi {
-            Some(2) => Ok(Version::Two),
-            Some(3) | None => Ok(Version::Three),
-            Some(other) => {
-                Err(Error::input(format!("FMI {other} cannot be exported"), "choose 2 or 3"))
-            }
-        }
-    }
-
-    /// Sorted, so that their order changes no byte.
-    fn chosen_platforms(&self, version: Version) -> Result<Vec<Platform>> {
-        let mut platforms = Vec::from_iter(self.platforms.is_empty().then_some(Platform::THIS));
-        for name in &self.platforms {
-            let known = SYSTEMS.iter().find(|(known, _)| known == name);
-            let &(_, system) = known
-                .ok_or_else(|| Error::unknown("platform", name, SYSTEMS.map(|(name, _)| name)))?;
-            // FMI 2 has room for one processor of each system.
-            let processors: &[&str] = match (system, version) {
-                (System::MacOs, Version::Three) => &["aarch64", "x86_64"],
-                _ if system == Platform::THIS.system => &[Platform::THIS.processor],
-                (System::MacOs, Version::Two) => &["aarch64"],
-                _ => &["x86_64"],
-            };
-            platforms.extend(processors.iter().map(|&processor| Platform { system, processor }));
-        }
-        platforms.sort();
-        platforms.dedup();
-        Ok(platforms)
-    }
-
-    /// Returns the folders of those that were built.
-    fn add_binaries(
-        &self,
-        package: &mut Package,
-        platforms: &[Platform],
-        version: Version,
-        notes: &mut Vec<String>,
-    ) -> Result<Vec<String>> {
-        let compilers = Compilers::from_environment();
-        let mut built = Vec::new();
-        for &platform in platforms {
-            let folder = platform.folder(version);
-            if package.add_binary(platform, &compilers)? {
-                built.push(folder);
-            } else if self.platforms.is_empty() {
-                notes.push(format!(
-                    "no C compiler was found, so the FMU has only its sources. `fmpy compile` adds a binary \
-                     where there is a compiler; or {GETTING_ZIG}"
-                ));
-            } else {
-                return Err(Error::input(
-                    format!("no compiler here builds for {folder}"),
-                    GETTING_ZIG,
-                ));
-            }
-        }
-        Ok(built)
-    }
-}
-
-fn package_of(
-    exporter: &Exporter,
-    subject: &Subject,
-    code: &Code,
-    version: Version,
-    end: Option<f64>,
-) -> Package {
-    let diagram = &exporter.model.contents.diagram;
-    let has_blocks = diagram.held.len() > diagram.input_signals();
-    let outline = Outline {
-        version,
-        title: &title_of(exporter.model),
-        end,
-        parameters: exporter.values.iter().copied().zip(exporter.accesses()).collect(),
-        is_continuous: !has_blocks && subject.only_holds_inputs(),
-    };
-    Package::new(subject, code, &outline)
 }
