@@ -2,13 +2,11 @@
 
 use std::ffi::OsStr;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, StringValueParser, TypedValueParser};
 use evenstep::{Backend, Method, Model, Settings, Time, Trim};
-
-use crate::failure::Failure;
 
 #[derive(Args)]
 #[command(next_help_heading = "Settings")]
@@ -71,21 +69,11 @@ impl Freeing for FreeValues {
 /// Splits lists such as `x,K[0,1]` at the commas that are outside brackets.
 pub fn split_names(lists: &[String]) -> impl Iterator<Item = &str> {
     let mut depth = 0;
-    let parts_names = move |character: char| {
+    let is_separator = move |character: char| {
         depth += i32::from(character == '[') - i32::from(character == ']');
         character == ',' && depth == 0
     };
-    lists.iter().flat_map(move |list| list.split(parts_names)).map(str::trim)
-}
-
-/// Whether one of the outputs is standard output (`-`), and the files among them.
-pub fn split_outputs(outputs: &[PathBuf], json: bool) -> Result<(bool, Vec<&PathBuf>), Failure> {
-    let (piped, files): (Vec<_>, Vec<_>) = outputs.iter().partition(|path| *path == Path::new("-"));
-    if piped.len() + usize::from(json) > 1 {
-        let help = "use `-o -` once and without --json, or write the rows to a file";
-        return Err(Failure::input("two things would go to standard output", help));
-    }
-    Ok((!piped.is_empty(), files))
+    lists.iter().flat_map(move |list| list.split(is_separator)).map(str::trim)
 }
 
 impl<F: Freeing> Overrides<F> {

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::{Args, ValueHint};
-use evenstep::{Compare, ErrorKind, Time};
+use evenstep::{Compare, Time};
 
-use crate::arguments::{Overrides, method_names, split_outputs};
+use crate::arguments::{Overrides, method_names};
 use crate::failure::Failure;
+use crate::outputs::Outputs;
 use crate::progress::ProgressMonitor;
 use crate::terminal::{print, print_notes};
 
@@ -35,22 +36,22 @@ pub struct CompareOptions {
 
 pub fn compare(options: &CompareOptions) -> Result<(), Failure> {
     let mut monitor = ProgressMonitor::new(Instant::now());
-    let (is_piped, files) = split_outputs(&options.output, options.json)?;
+    let outputs = Outputs::split(&options.output, options.json)?;
     let model = options.overrides.model(&options.model)?;
     let settings = options.overrides.settings()?;
     let mut compare =
         Compare::new(&model, &settings).dts(&options.dts).methods_named(&options.methods)?;
-    compare = files.iter().fold(compare, |compare, path| compare.write_file(path));
-    if is_piped {
+    compare = outputs.files.iter().fold(compare, |compare, path| compare.write_file(path));
+    if outputs.is_piped {
         compare = compare.write_csv(io::stdout().lock());
     }
     let outcome = compare.on_progress(|progress| monitor.update(progress)).finish();
     let comparison = match monitor.finish(outcome)? {
-        Err(error) if error.kind() == ErrorKind::OutputClosed && files.is_empty() => return Ok(()),
+        Err(error) if outputs.is_harmless(&error) => return Ok(()),
         outcome => outcome?,
     };
     print_notes(&comparison.notes);
-    match (options.json, is_piped) {
+    match (options.json, outputs.is_piped) {
         (true, _) => print(&(comparison.to_json() + "\n")),
         (false, false) => print(&format!("{comparison}\n")),
         (false, true) => Ok(()),

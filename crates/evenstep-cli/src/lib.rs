@@ -1,7 +1,7 @@
 //! The `evenstep` command. It reads flags, calls the library and prints the result, and computes
 //! nothing itself.
 //!
-//! `commands` lists the commands, and each has a module of its own. They share `arguments`,
+//! `commands` lists the commands, and each has a module of its own. They share `arguments`, `outputs`,
 //! `progress`, `summary`, `terminal` and `failure`. This is a library so that the Python package
 //! can offer the same command.
 
@@ -17,6 +17,7 @@ mod inspect;
 mod linearise;
 mod live;
 mod methods;
+mod outputs;
 mod plot;
 mod progress;
 mod replay;

@@ -9,11 +9,12 @@ use std::time::{Duration, Instant};
 
 use clap::{Args, ValueHint};
 use evenstep::internal::{Viewer, rounded};
-use evenstep::{ErrorKind, Live, LiveRun, Model, Summary, Time};
+use evenstep::{Live, LiveRun, Model, Summary, Time};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::arguments::{Overrides, split_outputs};
+use crate::arguments::Overrides;
 use crate::failure::Failure;
+use crate::outputs::Outputs;
 use crate::progress::ProgressMonitor;
 use crate::summary;
 use crate::terminal::{eprint_line, is_typed_at_terminal};
@@ -163,19 +164,19 @@ impl LiveOptions {
 
 pub fn live(options: &LiveOptions) -> Result<(), Failure> {
     let began = Instant::now();
-    let (is_piped, files) = split_outputs(&options.output, options.json)?;
+    let outputs = Outputs::split(&options.output, options.json)?;
     let model = options.overrides.model(&options.model)?;
     let mut live = Live::new(&model, &options.overrides.settings()?)?.speed(options.speed);
     if options.paused {
         live = live.paused();
     }
-    if is_piped {
+    if outputs.is_piped {
         live = live.write_csv(io::stdout());
     }
 
     // A reader of the rows, or a controller in lockstep, could not follow a restart.
-    let can_restart = !is_piped && !options.lockstep;
-    if options.stay && is_piped {
+    let can_restart = !outputs.is_piped && !options.lockstep;
+    if options.stay && outputs.is_piped {
         let help = "write the rows to a file, which each restart writes again";
         return Err(Failure::input("--stay cannot be used with `-o -`", help));
     }
@@ -190,8 +191,7 @@ pub fn live(options: &LiveOptions) -> Result<(), Failure> {
     }
     let command = Command {
         options,
-        files,
-        is_piped,
+        outputs,
         stays: would_stay && viewer.is_some(),
         viewer,
         monitor: ProgressMonitor::new(began),
@@ -206,8 +206,7 @@ pub fn live(options: &LiveOptions) -> Result<(), Failure> {
 /// What all the runs of one command share.
 struct Command<'a> {
     options: &'a LiveOptions,
-    files: Vec<&'a PathBuf>,
-    is_piped: bool,
+    outputs: Outputs<'a>,
     /// The viewer, if its page can restart the run.
     viewer: Option<Arc<Viewer>>,
     /// Whether that page stays up after a run.
@@ -274,7 +273,7 @@ impl Command<'_> {
 
     /// The rows of a live run cannot be made again, so a restart does not write over them.
     fn keep_outputs(&self) -> Result<(), Failure> {
-        for path in self.files.iter().filter(|path| evenstep::internal::holds_data(path)) {
+        for path in self.outputs.files.iter().filter(|path| evenstep::internal::holds_data(path)) {
             let name = path.display().to_string();
             let moved = evenstep::internal::move_aside(path);
             let moved = moved.map_err(|error| Failure::write(&name, &error))?;
@@ -284,7 +283,7 @@ impl Command<'_> {
     }
 
     fn prepared(&self, live: Live) -> Live {
-        let live = self.files.iter().fold(self.options.applied(live), Live::write_file);
+        let live = self.outputs.files.iter().fold(self.options.applied(live), Live::write_file);
         self.viewer.iter().fold(live, Live::show_in)
     }
 
@@ -323,13 +322,17 @@ impl Command<'_> {
         finished: evenstep::Result<Summary>,
         setup_seconds: f64,
     ) -> Result<(), Failure> {
-        let Command { options, is_piped, .. } = *self;
-        let is_only_piped = self.files.is_empty() && options.log.is_none();
+        let Command { options, outputs, .. } = self;
         let summary = match finished {
-            Err(error) if error.kind() == ErrorKind::OutputClosed && is_only_piped => return Ok(()),
+            Err(error) if outputs.is_harmless(&error) && options.log.is_none() => return Ok(()),
             outcome => outcome?,
         };
-        summary::print_summary(&summary, setup_seconds, options.json, (!is_piped).then_some(""))?;
+        summary::print_summary(
+            &summary,
+            setup_seconds,
+            options.json,
+            (!outputs.is_piped).then_some(""),
+        )?;
         match summary.interrupted {
             true => {
                 Err(self.monitor.interruption(format!("interrupted at tick {}", summary.steps)))
@@ -342,8 +345,9 @@ impl Command<'_> {
     fn follow(&self, run: &LiveRun) {
         let style = ProgressStyle::with_template("{wide_msg}")
             .unwrap_or_else(|_| ProgressStyle::default_spinner());
-        let line = if self.is_piped { ProgressBar::hidden() } else { ProgressBar::no_length() }
-            .with_style(style);
+        let line =
+            if self.outputs.is_piped { ProgressBar::hidden() } else { ProgressBar::no_length() }
+                .with_style(style);
         let mut told = 0;
         for poll in 0_u64.. {
             let is_finished = run.is_finished();

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use clap::{Args, ValueHint};
-use evenstep::{Error, ErrorKind, LoggedRows, Replay, Settings};
+use evenstep::{Error, LoggedRows, Replay, Settings};
 
-use crate::arguments::{Overrides, split_outputs};
+use crate::arguments::Overrides;
 use crate::failure::Failure;
+use crate::outputs::Outputs;
 use crate::progress::ProgressMonitor;
 use crate::summary;
 use crate::terminal::print_notes;
@@ -33,7 +34,7 @@ pub struct ReplayOptions {
 
 pub fn replay(options: &ReplayOptions) -> Result<(), Failure> {
     let began = Instant::now();
-    let (is_piped, files) = split_outputs(&options.output, options.json)?;
+    let outputs = Outputs::split(&options.output, options.json)?;
     if options.overrides.changes_model() {
         let help = "leave out `--scenario`, `--trim`, `--hold` and `--free`";
         return Err(Failure::input("a replay keeps the scenario and the trim of its log", help));
@@ -51,23 +52,23 @@ pub fn replay(options: &ReplayOptions) -> Result<(), Failure> {
     let outcome = match opened {
         Ok(replay) => {
             print_notes(replay.simulation().notes());
-            let mut replay = files.iter().fold(replay, Replay::write_file);
-            if is_piped {
+            let mut replay = outputs.files.iter().fold(replay, Replay::write_file);
+            if outputs.is_piped {
                 replay = replay.write_csv(io::stdout().lock());
             }
             replay.on_progress(on_progress).finish()
         }
         Err(refusal) => {
             let rows = logged_rows(&options.log, &settings, refusal, !options.output.is_empty())?;
-            let mut rows = files.iter().fold(rows, LoggedRows::write_file);
-            if is_piped {
+            let mut rows = outputs.files.iter().fold(rows, LoggedRows::write_file);
+            if outputs.is_piped {
                 rows = rows.write_csv(io::stdout().lock());
             }
             rows.on_progress(on_progress).finish()
         }
     };
     let summary = match monitor.finish(outcome)? {
-        Err(error) if error.kind() == ErrorKind::OutputClosed && files.is_empty() => return Ok(()),
+        Err(error) if outputs.is_harmless(&error) => return Ok(()),
         outcome => outcome?,
     };
 
@@ -76,7 +77,12 @@ pub fn replay(options: &ReplayOptions) -> Result<(), Failure> {
         Some(tick) => format!("Tick {tick} cannot be repeated. This is what the log holds.\n"),
         None => format!("Every row and hash up to tick {} is as in the live run.\n", summary.steps),
     };
-    summary::print_summary(&summary, setup_seconds, options.json, (!is_piped).then_some(&heading))?;
+    summary::print_summary(
+        &summary,
+        setup_seconds,
+        options.json,
+        (!outputs.is_piped).then_some(&heading),
+    )?;
     match summary.interrupted {
         true => Err(monitor.interruption(format!("interrupted at tick {}", summary.steps))),
         false => Ok(()),

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::{Args, ValueHint};
-use evenstep::{ErrorKind, Run};
+use evenstep::Run;
 
-use crate::arguments::{Overrides, split_outputs};
+use crate::arguments::Overrides;
 use crate::failure::Failure;
+use crate::outputs::Outputs;
 use crate::plot::Plot;
 use crate::progress::ProgressMonitor;
 use crate::summary;
@@ -37,7 +38,7 @@ pub struct RunOptions {
 
 pub fn run(options: &RunOptions) -> Result<(), Failure> {
     let began = Instant::now();
-    let (is_piped, files) = split_outputs(&options.output, options.json)?;
+    let outputs = Outputs::split(&options.output, options.json)?;
 
     // Set up the run and its outputs.
     let simulation =
@@ -45,8 +46,9 @@ pub fn run(options: &RunOptions) -> Result<(), Failure> {
 
     let mut plot = None;
     let mut monitor = ProgressMonitor::new(began);
-    let mut run = files.iter().fold(Run::new(simulation)?, |run, path| run.write_file(path));
-    if is_piped {
+    let mut run =
+        outputs.files.iter().fold(Run::new(simulation)?, |run, path| run.write_file(path));
+    if outputs.is_piped {
         run = run.write_csv(io::stdout().lock());
     }
     if let Some(path) = &options.checkpoint {
@@ -63,19 +65,23 @@ pub fn run(options: &RunOptions) -> Result<(), Failure> {
         run = run.on_rows(|rows| plot.add(rows));
     }
 
-    // Run. A closed pipe is no failure, if it was the only output.
+    // Run.
     let setup_seconds = began.elapsed().as_secs_f64();
     let outcome = run.on_progress(|progress| monitor.update(progress)).finish();
     let outcome = monitor.finish(outcome)?;
 
-    let only_piped = files.is_empty() && options.checkpoint.is_none();
     let summary = match outcome {
-        Err(error) if error.kind() == ErrorKind::OutputClosed && only_piped => return Ok(()),
+        Err(error) if outputs.is_harmless(&error) && options.checkpoint.is_none() => return Ok(()),
         outcome => outcome?,
     };
     // Print the summary. An interrupted run gets no plot, since the axis is that of the whole run.
     let plot = plot.filter(|_| !summary.interrupted).map(|plot| plot.draw()).unwrap_or_default();
-    summary::print_summary(&summary, setup_seconds, options.json, (!is_piped).then_some(&plot))?;
+    summary::print_summary(
+        &summary,
+        setup_seconds,
+        options.json,
+        (!outputs.is_piped).then_some(&plot),
+    )?;
     if summary.interrupted {
         let place = format!("at tick {}", summary.steps);
         return Err(monitor.resumable(&place, options.checkpoint.as_ref()));

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::{Args, ValueHint};
-use evenstep::{ErrorKind, Sweep, Values};
+use evenstep::{Sweep, Values};
 
-use crate::arguments::{Overrides, count, split_outputs};
+use crate::arguments::{Overrides, count};
 use crate::failure::Failure;
 use crate::inspect::with_flag_for_key;
+use crate::outputs::Outputs;
 use crate::progress::ProgressMonitor;
 use crate::terminal::{print, print_notes};
 
@@ -62,7 +63,7 @@ fn varied(text: &str) -> Result<(String, Values), String> {
 
 pub fn sweep(options: &SweepOptions) -> Result<(), Failure> {
     let mut monitor = ProgressMonitor::new(Instant::now()).without_ticks();
-    let (is_piped, files) = split_outputs(&options.output, options.json)?;
+    let outputs = Outputs::split(&options.output, options.json)?;
 
     // Set up the sweep and its outputs.
     let mut sweep =
@@ -85,23 +86,22 @@ pub fn sweep(options: &SweepOptions) -> Result<(), Failure> {
     if let Some(path) = &options.resume {
         sweep = sweep.resume(path);
     }
-    sweep = files.iter().fold(sweep, Sweep::write_file);
-    if is_piped {
+    sweep = outputs.files.iter().fold(sweep, Sweep::write_file);
+    if outputs.is_piped {
         sweep = sweep.write_csv(io::stdout().lock());
     }
 
-    // Run. A closed pipe is no failure, if it was the only output.
+    // Run.
     let outcome = sweep.on_progress(|progress| monitor.update(progress)).finish();
     let checkpoint = options.checkpoint.as_ref().or(options.resume.as_ref());
-    let only_piped = files.is_empty() && checkpoint.is_none();
     let summary = match monitor.finish(outcome)? {
-        Err(error) if error.kind() == ErrorKind::OutputClosed && only_piped => return Ok(()),
+        Err(error) if outputs.is_harmless(&error) && checkpoint.is_none() => return Ok(()),
         outcome => outcome.map_err(|error| with_flag_for_key(error, &["encoding", "sheet"]))?,
     };
 
     // Print the summary.
     print_notes(&summary.notes);
-    match (options.json, is_piped) {
+    match (options.json, outputs.is_piped) {
         (true, _) => print(&(summary.to_json() + "\n"))?,
         (false, false) => print(&format!("{summary}\n"))?,
         (false, true) => {}
