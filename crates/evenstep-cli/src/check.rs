@@ -9,7 +9,7 @@ use evenstep::{Check, Verdict};
 use crate::arguments::Overrides;
 use crate::failure::Failure;
 use crate::progress::ProgressMonitor;
-use crate::terminal::{print, print_notes};
+use crate::terminal::{print_line, print_notes};
 
 #[derive(Args)]
 pub struct CheckOptions {
@@ -52,6 +52,6 @@ pub fn check(options: &CheckOptions) -> Result<(), Failure> {
     let outcome = check.on_progress(|progress| monitor.update(progress)).finish();
     let assessment = monitor.finish(outcome)??;
     print_notes(&assessment.notes);
-    print(&(if options.json { assessment.to_json() } else { assessment.to_string() } + "\n"))?;
+    print_line(&if options.json { assessment.to_json() } else { assessment.to_string() })?;
     if assessment.verdict == Verdict::Trusted { Ok(()) } else { Err(Failure::distrust()) }
 }

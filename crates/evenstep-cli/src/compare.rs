@@ -11,7 +11,7 @@ use crate::arguments::{Overrides, method_names};
 use crate::failure::Failure;
 use crate::outputs::Outputs;
 use crate::progress::ProgressMonitor;
-use crate::terminal::{print, print_notes};
+use crate::terminal::{print_line, print_notes};
 
 #[derive(Args)]
 pub struct CompareOptions {
@@ -52,8 +52,8 @@ pub fn compare(options: &CompareOptions) -> Result<(), Failure> {
     };
     print_notes(&comparison.notes);
     match (options.json, outputs.is_piped) {
-        (true, _) => print(&(comparison.to_json() + "\n")),
-        (false, false) => print(&format!("{comparison}\n")),
+        (true, _) => print_line(&comparison.to_json()),
+        (false, false) => print_line(&comparison.to_string()),
         (false, true) => Ok(()),
     }
 }

@@ -7,7 +7,7 @@ use evenstep::Export;
 
 use crate::arguments::Overrides;
 use crate::failure::Failure;
-use crate::terminal::{print, print_notes};
+use crate::terminal::{print_line, print_notes};
 
 #[derive(Args)]
 pub struct ExportOptions {
@@ -48,5 +48,5 @@ pub fn export(options: &ExportOptions) -> Result<(), Failure> {
     let exported = export.write(&options.output)?;
     print_notes(&exported.notes);
     let summary = if options.json { exported.to_json() } else { exported.to_string() };
-    print(&format!("{summary}\n"))
+    print_line(&summary)
 }

@@ -9,7 +9,7 @@ use evenstep::{Fit, FitVerdict};
 use crate::arguments::{Freeing, Overrides, split_names};
 use crate::failure::Failure;
 use crate::progress::ProgressMonitor;
-use crate::terminal::{print, print_notes};
+use crate::terminal::{print_line, print_notes};
 
 #[derive(Args)]
 pub struct FitOptions {
@@ -76,7 +76,7 @@ pub fn fit(options: &FitOptions) -> Result<(), Failure> {
     let outcome = fit.on_progress(|progress| monitor.update(progress)).finish();
     let fitted = monitor.finish(outcome)??;
     print_notes(&fitted.notes);
-    print(&(if options.json { fitted.to_json() } else { fitted.to_string() } + "\n"))?;
+    print_line(&if options.json { fitted.to_json() } else { fitted.to_string() })?;
     match fitted.verdict {
         FitVerdict::Fitted => Ok(()),
         FitVerdict::Interrupted => Err(monitor.interruption(String::new())),

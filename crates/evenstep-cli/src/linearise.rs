@@ -9,7 +9,7 @@ use evenstep::{Linearise, Time};
 use crate::arguments::{Overrides, split_names};
 use crate::failure::Failure;
 use crate::progress::ProgressMonitor;
-use crate::terminal::{print, print_notes};
+use crate::terminal::{print_line, print_notes};
 
 #[derive(Args)]
 pub struct LineariseOptions {
@@ -50,5 +50,5 @@ pub fn linearise(options: &LineariseOptions) -> Result<(), Failure> {
     let outcome = linearise.on_progress(|progress| monitor.update(progress)).finish();
     let linear = monitor.finish(outcome)??;
     print_notes(&linear.notes);
-    print(&(if options.json { linear.to_json() } else { linear.to_string() } + "\n"))
+    print_line(&if options.json { linear.to_json() } else { linear.to_string() })
 }

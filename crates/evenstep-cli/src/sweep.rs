@@ -12,7 +12,7 @@ use crate::failure::Failure;
 use crate::inspect::with_flag_for_key;
 use crate::outputs::Outputs;
 use crate::progress::ProgressMonitor;
-use crate::terminal::{print, print_notes};
+use crate::terminal::{print_line, print_notes};
 
 #[derive(Args)]
 pub struct SweepOptions {
@@ -102,8 +102,8 @@ pub fn sweep(options: &SweepOptions) -> Result<(), Failure> {
     // Print the summary.
     print_notes(&summary.notes);
     match (options.json, outputs.is_piped) {
-        (true, _) => print(&(summary.to_json() + "\n"))?,
-        (false, false) => print(&format!("{summary}\n"))?,
+        (true, _) => print_line(&summary.to_json())?,
+        (false, false) => print_line(&summary.to_string())?,
         (false, true) => {}
     }
     match summary.interrupted {

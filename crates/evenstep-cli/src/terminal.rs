@@ -43,3 +43,8 @@ fn is_part_of_script() -> bool {
 pub fn print_notes(notes: &[String]) {
     notes.iter().for_each(|note| eprint_line(&format!("note: {note}")));
 }
+
+/// Writes a result, and a line feed after it.
+pub fn print_line(text: &str) -> Result<(), Failure> {
+    print(&format!("{text}\n"))
+}

@@ -9,7 +9,7 @@ use evenstep::{Outcome, Test};
 use crate::arguments::Overrides;
 use crate::failure::Failure;
 use crate::progress::ProgressMonitor;
-use crate::terminal::{print, print_notes};
+use crate::terminal::{print_line, print_notes};
 
 #[derive(Args)]
 pub struct TestOptions {
@@ -40,7 +40,7 @@ pub fn test(options: &TestOptions) -> Result<(), Failure> {
     let outcome = test.on_progress(|progress| monitor.update(progress)).finish();
     let results = monitor.finish(outcome)??;
     print_notes(&results.notes());
-    print(&(if options.json { results.to_json() } else { results.to_string() } + "\n"))?;
+    print_line(&if options.json { results.to_json() } else { results.to_string() })?;
     match results.outcome() {
         Outcome::Holds => Ok(()),
         Outcome::Doubtful => Err(Failure::distrust()),

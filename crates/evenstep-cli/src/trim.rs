@@ -7,7 +7,7 @@ use evenstep::Trim;
 
 use crate::arguments::Overrides;
 use crate::failure::Failure;
-use crate::terminal::{print, print_notes};
+use crate::terminal::{print_line, print_notes};
 
 #[derive(Args)]
 pub struct TrimOptions {
@@ -30,5 +30,5 @@ pub fn trim(options: &TrimOptions) -> Result<(), Failure> {
     let steady = model.trim(&Trim::new(), &options.overrides.settings()?)?;
     steady.write_files(&options.output)?;
     print_notes(&steady.notes);
-    print(&(if options.json { steady.to_json() } else { steady.to_string() } + "\n"))
+    print_line(&if options.json { steady.to_json() } else { steady.to_string() })
 }
