@@ -48,8 +48,9 @@ pub struct Launch<'m> {
 /// A program with its runs, before it is compiled.
 pub struct Lowered<'m> {
     pub program: Program,
-    /// These two go by run.
+    /// By run.
     pub members: Vec<Member>,
+    /// By run, the values that stay fixed.
     pub slots: &'m [Vec<f64>],
     /// If some blocks are exported alone, what they read from the rest.
     pub cuts: Vec<Cut>,
@@ -57,7 +58,7 @@ pub struct Lowered<'m> {
     pub plain_step: Option<FunctionCode>,
     plant: PlantStart,
     filter_starts: Vec<FilterStart<'m>>,
-    /// These three are as in [`Launched`].
+    // The rest is passed on to `Launched`, which describes it.
     logs_fingerprint: u128,
     notes: Vec<String>,
     row_failure: Option<usize>,
@@ -98,7 +99,7 @@ struct LaidOut<'m> {
     row_failure: Option<usize>,
 }
 
-/// These are as in [`Lowered`].
+/// The parts of a [`Lowered`] that come from recording the tapes.
 struct Recorded {
     program: Program,
     members: Vec<Member>,

@@ -85,7 +85,7 @@ pub(crate) struct Contents {
     method: Option<NamedMethod>,
     /// By number, with those that only serve `delay` and `noise()`.
     pub signals: Vec<String>,
-    /// Without those, if there are any.
+    /// `signals` without those internal ones. `None` if there are none to leave out.
     shown_signals: Option<Vec<String>>,
     signal_numbers: HashMap<String, usize>,
 }

@@ -99,12 +99,12 @@ impl PlantText {
         (self.own_length.is_some() || self.has_added()).then_some(&self.text)
     }
 
-    /// That of `[system]`.
+    /// The equations of `[system]`.
     pub fn own(&self) -> Option<&str> {
         self.own_length.map(|length| &self.text[..length])
     }
 
-    /// Whether there are others than those.
+    /// Whether a part, a continuous block or a moved `delay` has added any equations.
     pub fn has_added(&self) -> bool {
         !self.added.is_empty()
     }

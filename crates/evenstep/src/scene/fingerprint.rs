@@ -21,7 +21,8 @@ impl SceneTables {
             &["space", "particles", "forces", "obstacles", "contacts", "rods", "pins"],
             &LEFT_OUT,
         );
-        // A run from before particles could spin may be resumed with `inertia = inf`, so that counts as no key.
+        // `inertia = inf` counts as no key, so that it can resume a checkpoint of release 0.1.0, whose
+        // particles have no spins.
         for (index, group) in self.groups.iter().enumerate() {
             match &group.table.inertia {
                 None | Some(Scalar::Number(f64::INFINITY)) => {}

@@ -221,7 +221,7 @@ impl Simulation {
         named.filter(|(name, _)| !is_internal(name)).map(|(_, value)| value).collect()
     }
 
-    /// With those that only serve `delay` and `noise()`.
+    /// The value of every signal by its number, with those that only serve `delay` and `noise()`.
     pub(crate) fn values_by_number(&self) -> Vec<f64> {
         match &self.readout {
             Readout::Equations(readout) => readout.values(&self.instance),

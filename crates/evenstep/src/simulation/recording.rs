@@ -143,7 +143,7 @@ impl Simulation {
         self.bad_value_error_at(bad, tick, self.clock().time_at(tick))
     }
 
-    /// Likewise at the time `t` of the step to `tick`.
+    /// The error for a bad value at the time `t`, in the step to `tick`.
     pub(super) fn bad_value_error_at(&self, bad: &BadValue, tick: u64, t: f64) -> Error {
         let names = &self.model.contents.signals;
         let error = not_finite(&names[bad.signal], bad.value, tick, t, OR_STIFF);

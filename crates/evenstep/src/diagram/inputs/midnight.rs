@@ -13,7 +13,7 @@ pub struct Span {
     pub end: i128,
 }
 
-/// Logs further apart than this share of a period may not belong together, and are left as they
+/// Logs further apart than a period divided by this may not belong together, and are left as they
 /// are.
 const NEAR: i128 = 24;
 

@@ -66,9 +66,11 @@ pub struct FilterStart<'m> {
 
 /// A filter's equations at one estimate, for `trim` and `linearise`.
 pub struct FilterFormulas<T> {
-    /// These three go by state. The last two are standard deviations.
+    /// By state.
     pub rates: Vec<T>,
+    /// By state, as a standard deviation.
     pub process_noise: Vec<T>,
+    /// By state.
     pub initial_deviation: Vec<T>,
     /// The definitions that are outputs.
     pub shown: Vec<T>,
@@ -83,7 +85,7 @@ pub struct MeasurementFormulas<T> {
     pub noise: T,
 }
 
-/// Records those at the builder's signals, and at an estimate.
+/// Records a filter's formulas at the builder's signals, and at an estimate.
 pub type FilterRecording<'m> =
     Box<dyn for<'c> Fn(&StageBuilder<'_, 'c>, &[Wire<'c>]) -> FilterFormulas<Wire<'c>> + 'm>;
 
@@ -126,7 +128,7 @@ pub struct Planner<'m> {
     pub memory: Vec<usize>,
     /// The cells of the metrics' running tallies.
     pub tallies: Vec<usize>,
-    /// Those that only settling times have.
+    /// The further cells that only the tally of a settling time has.
     pub visits: Vec<usize>,
     /// Held signals that stand for something continuous, and are renewed at every tick.
     pub estimates: Vec<Range<usize>>,
@@ -147,7 +149,8 @@ pub struct Planner<'m> {
     /// By the name of each sensor, where and when a filter finds its samples.
     pub taps: HashMap<String, Tap>,
 
-    /// These three serve only `trim` and `linearise`. The first has names for cells of memory.
+    // The rest serves only `trim` and `linearise`.
+    /// By cell of memory, its name.
     pub memory_names: HashMap<usize, String>,
     pub planned_filters: Vec<PlannedFilter<'m>>,
     pub saturations: Vec<Saturation<'m>>,
@@ -222,7 +225,7 @@ impl<'m> Planner<'m> {
         cells
     }
 
-    /// Likewise, a cell for each of the `names`.
+    /// As [`Planner::memory`], with a cell for each of the `names`.
     pub fn named_memory(&mut self, names: Vec<String>) -> Range<usize> {
         let cells = self.memory(names.len());
         self.memory_names.extend(cells.clone().zip(names));
