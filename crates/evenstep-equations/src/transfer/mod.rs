@@ -45,13 +45,14 @@ impl TransferFunction {
             ));
         }
         let variable = if is_discrete { "z" } else { "s" };
-        let Ratio { above, below } = Expander { text, variable, parameters }.expand(&expression)?;
-        if above.degree() > below.degree() {
+        let Ratio { numerator, denominator } =
+            Expander { text, variable, parameters }.expand(&expression)?;
+        if numerator.degree() > denominator.degree() {
             let message = format!(
                 "this transfer function is improper: its numerator has degree {}, and its \
                  denominator {}",
-                above.degree(),
-                below.degree()
+                numerator.degree(),
+                denominator.degree()
             );
             let help = match is_discrete {
                 true => "it would read future samples; divide it by a power of `z`",
@@ -59,7 +60,11 @@ impl TransferFunction {
             };
             return Err(Problem::new(&expression.span, message, help));
         }
-        Ok(TransferFunction { is_discrete, numerator: above.texts(), denominator: below.texts() })
+        Ok(TransferFunction {
+            is_discrete,
+            numerator: numerator.texts(),
+            denominator: denominator.texts(),
+        })
     }
 }
 
@@ -71,25 +76,34 @@ fn mentions(expression: &Expression, variable: &str) -> bool {
 
 #[derive(Clone)]
 struct Ratio {
-    above: Polynomial,
-    below: Polynomial,
+    numerator: Polynomial,
+    denominator: Polynomial,
 }
 
 impl Ratio {
-    fn whole(above: Polynomial) -> Ratio {
-        Ratio { above, below: Polynomial::number(1.0) }
+    fn whole(numerator: Polynomial) -> Ratio {
+        Ratio { numerator, denominator: Polynomial::number(1.0) }
     }
 
     fn times(&self, other: &Ratio) -> Ratio {
-        Ratio { above: self.above.times(&other.above), below: self.below.times(&other.below) }
+        Ratio {
+            numerator: self.numerator.times(&other.numerator),
+            denominator: self.denominator.times(&other.denominator),
+        }
     }
 
     fn plus(&self, other: &Ratio) -> Ratio {
-        if self.below == other.below {
-            return Ratio { above: self.above.plus(&other.above), below: self.below.clone() };
+        if self.denominator == other.denominator {
+            return Ratio {
+                numerator: self.numerator.plus(&other.numerator),
+                denominator: self.denominator.clone(),
+            };
         }
-        let above = self.above.times(&other.below).plus(&other.above.times(&self.below));
-        Ratio { above, below: self.below.times(&other.below) }
+        let numerator = self
+            .numerator
+            .times(&other.denominator)
+            .plus(&other.numerator.times(&self.denominator));
+        Ratio { numerator, denominator: self.denominator.times(&other.denominator) }
     }
 
     fn negated(&self) -> Ratio {
@@ -97,18 +111,18 @@ impl Ratio {
     }
 
     fn inverse(self) -> Ratio {
-        Ratio { above: self.below, below: self.above }
+        Ratio { numerator: self.denominator, denominator: self.numerator }
     }
 
     /// Without any power of the variable that both sides have, as the terms of `1 + a/z + b/z^2` leave.
     fn checked(mut self, span: &Range<usize>) -> Result<Ratio> {
-        while !self.above.has_constant_term() && !self.below.has_constant_term() {
-            self.above.divide_by_variable();
-            self.below.divide_by_variable();
+        while !self.numerator.has_constant_term() && !self.denominator.has_constant_term() {
+            self.numerator.divide_by_variable();
+            self.denominator.divide_by_variable();
         }
-        let limit = if self.above.degree().max(self.below.degree()) > MAX_ORDER {
+        let limit = if self.numerator.degree().max(self.denominator.degree()) > MAX_ORDER {
             format!("its order is at most {MAX_ORDER}")
-        } else if self.above.terms().max(self.below.terms()) > MAX_TERMS {
+        } else if self.numerator.terms().max(self.denominator.terms()) > MAX_TERMS {
             format!("multiplied out, it has at most {MAX_TERMS} products of parameters")
         } else {
             return Ok(self);
