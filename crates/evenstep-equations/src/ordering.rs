@@ -46,6 +46,14 @@ pub(crate) fn reached_from<E: Iterator<Item = u32>>(
     found
 }
 
+/// A node on the path of a depth-first search.
+struct Visit {
+    node: usize,
+    /// Where it stands among the nodes whose component is not yet known.
+    place: usize,
+    next_edge: usize,
+}
+
 /// The strongly connected components, each after all that it has edges to (Tarjan's algorithm).
 pub fn components(edges: &[Vec<usize>]) -> Vec<Vec<usize>> {
     const FINISHED: usize = usize::MAX - 1;
@@ -59,15 +67,15 @@ pub fn components(edges: &[Vec<usize>]) -> Vec<Vec<usize>> {
         loop {
             if let Some(node) = entering.take() {
                 lowest[node] = open.len();
-                path.push((node, open.len(), 0));
+                path.push(Visit { node, place: open.len(), next_edge: 0 });
                 open.push(node);
             }
-            let Some((node, place, next)) = path.last_mut() else { break };
-            match edges[*node].get(*next) {
+            let Some(Visit { node, place, next_edge }) = path.last_mut() else { break };
+            match edges[*node].get(*next_edge) {
                 Some(&target) if lowest[target] == UNSEEN => entering = Some(target),
                 Some(&target) => {
                     lowest[*node] = lowest[*node].min(lowest[target]);
-                    *next += 1;
+                    *next_edge += 1;
                 }
                 None => {
                     if lowest[*node] == *place {
@@ -106,14 +114,21 @@ pub fn dependency_order(needs: &[Vec<usize>]) -> Result<Vec<usize>, Vec<usize>> 
     Err(walk.split_off(visited_at[item]))
 }
 
+/// The first equation that gets no unknown, and one that it competes with.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Unmatched {
+    pub extra: usize,
+    pub rival: usize,
+}
+
 /// Gives each equation an unknown of its own, by augmenting paths, preferring earlier candidates.
-/// Returns each unknown's equation; or the first equation left over, and one that it competes with.
+/// Returns each unknown's equation.
 /// `is_exhausted` is told of the work done, and ends the search as if it had failed.
 pub(crate) fn assign(
     candidates: &[Vec<usize>],
     unknowns: usize,
     mut is_exhausted: impl FnMut(usize) -> bool,
-) -> Result<Vec<Option<usize>>, (usize, usize)> {
+) -> Result<Vec<Option<usize>>, Unmatched> {
     let mut owners: Vec<Option<usize>> = vec![None; unknowns];
     let mut searched_for = vec![UNSEEN; unknowns];
     for equation in 0..candidates.len() {
@@ -124,7 +139,7 @@ pub(crate) fn assign(
                 path.last().filter(|last| !is_exhausted(candidates[last.0].len()))
             else {
                 let rival = candidates[equation].first().and_then(|&unknown| owners[unknown]);
-                return Err((equation, rival.unwrap_or(equation)));
+                return Err(Unmatched { extra: equation, rival: rival.unwrap_or(equation) });
             };
             let mut options = candidates[current].iter().copied();
             if let Some(free) = options.clone().find(|&unknown| owners[unknown].is_none()) {
@@ -178,6 +193,9 @@ mod tests {
     fn an_equation_gives_way_to_one_with_no_other_choice() {
         let owners = assign(&[vec![0, 1], vec![1, 2], vec![0]], 3, |_| false);
         assert_eq!(owners, Ok(vec![Some(2), Some(0), Some(1)]));
-        assert_eq!(assign(&[vec![0], vec![1], vec![0]], 2, |_| false), Err((2, 0)));
+        assert_eq!(
+            assign(&[vec![0], vec![1], vec![0]], 2, |_| false),
+            Err(Unmatched { extra: 2, rival: 0 })
+        );
     }
 }

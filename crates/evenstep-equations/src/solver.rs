@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use crate::flat::{Equation, Term};
 use crate::graph::{Binary, Builder, Graph, MAX_UNKNOWNS, Names, Node, Op, Symbol, reads};
-use crate::ordering::{assign, components};
+use crate::ordering::{Unmatched, assign, components};
 use crate::problem::{Problem, Result};
 use crate::syntax::Primed;
 
@@ -213,7 +213,7 @@ fn match_unknowns(
         graph.spend(work);
         graph.exhausted()
     });
-    assigned.map_err(|(extra, rival)| {
+    assigned.map_err(|Unmatched { extra, rival }| {
         if let Err(too_large) = graph.check_size(&equations[extra].span) {
             return too_large;
         }

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
-use super::declarations::Declarations;
+use super::declarations::{Declarations, Definition};
 use super::impulses::PiecewisePrimes;
 use super::start::StartPlan;
 use super::{Events, System, events, holds, pairs, solve};
@@ -168,7 +168,8 @@ impl System {
 
         // Lay out the states, and plan the initial values and the events.
         let state_names = declarations.states.iter().map(ToString::to_string);
-        let definition_names = declarations.definitions.iter().map(|&(name, _)| name.to_owned());
+        let definition_names =
+            declarations.definitions.iter().map(|definition| definition.name.to_owned());
         let unknown_names = declarations.algebraic.iter().map(|unknown| unknown.name.to_owned());
         let signals: Vec<String> =
             state_names.chain(definition_names).chain(unknown_names).collect();
@@ -253,14 +254,14 @@ fn build_definitions(
     let definitions = declarations.definitions.clone();
     let number = |name: &str| declarations.definition_numbers.get(name).copied();
     let mut needs: Vec<Vec<usize>> = Vec::new();
-    for (_, statement) in &definitions {
+    for Definition { statement, .. } in &definitions {
         needs.push(names([statement.right]).filter_map(|(read, _)| number(read.name)).collect());
         statement.right.check_work()?;
     }
     let order = dependency_order(&needs).map_err(|cycle| {
-        let (name, statement) = definitions[cycle[0]];
+        let Definition { name, statement } = definitions[cycle[0]];
         let message =
-            format!("circular definition: {}", describe_cycle(&cycle, |i| definitions[i].0));
+            format!("circular definition: {}", describe_cycle(&cycle, |i| definitions[i].name));
         let help = format!(
             "if the loop is algebraic, write this line as `solve {name}: {name} = …`; or make one \
              of them a state with an equation of its own"
@@ -269,7 +270,7 @@ fn build_definitions(
     })?;
     let mut built = vec![None; definitions.len()];
     for index in order {
-        let (name, statement) = definitions[index];
+        let Definition { name, statement } = definitions[index];
         let node = builder.build(statement.right, declarations)?;
         let node = builder.define(name, index, node);
         built[index] = Some(node);

@@ -26,6 +26,13 @@ pub struct Variable<'a> {
     pub first_state: usize,
 }
 
+/// `name = …`.
+#[derive(Clone, Copy)]
+pub struct Definition<'a> {
+    pub name: &'a str,
+    pub statement: Statement<'a>,
+}
+
 /// A name that follows `solve`.
 pub struct Algebraic<'a> {
     pub name: &'a str,
@@ -47,7 +54,7 @@ pub struct Declarations<'a> {
     pub equations: Vec<Statement<'a>>,
     /// Those of them that follow a `solve`.
     pub constraints: &'a [Equation<Term<'a>>],
-    pub definitions: Vec<(&'a str, Statement<'a>)>,
+    pub definitions: Vec<Definition<'a>>,
     pub definition_numbers: LocalMap<&'a str, usize>,
     /// The nodes of the definitions that have been built.
     pub defined: Vec<Option<Node>>,
@@ -96,9 +103,9 @@ impl<'a> Declarations<'a> {
             }
         }
         declarations.equations.sort_by_key(|equation| equation.span.start);
-        declarations.definitions.sort_by_key(|definition| definition.1.span.start);
+        declarations.definitions.sort_by_key(|definition| definition.statement.span.start);
         declarations.definition_numbers =
-            declarations.definitions.iter().map(|definition| definition.0).zip(0..).collect();
+            declarations.definitions.iter().map(|definition| definition.name).zip(0..).collect();
         declarations.defined = vec![None; declarations.definitions.len()];
 
         // Find the states, and their initial values.
@@ -204,8 +211,9 @@ impl<'a> Declarations<'a> {
         if !parts(statements.sides()).any(|term| self.is_rate_of_expression(term)) {
             return Vec::new();
         }
-        let definition =
-            |name: &str| Some(self.definitions[*self.definition_numbers.get(name)?].1.right);
+        let definition = |name: &str| {
+            Some(self.definitions[*self.definition_numbers.get(name)?].statement.right)
+        };
         let mut raised = orders::raised(&self.equations, written, definition);
         raised.retain(|raised| self.is_free(raised.name.name));
         raised
@@ -248,11 +256,11 @@ impl<'a> Declarations<'a> {
         let earlier = self.definition_numbers.get(name).copied();
         if earlier.is_none() && self.is_free(name) {
             self.definition_numbers.insert(name, self.definitions.len());
-            self.definitions.push((name, statement));
+            self.definitions.push(Definition { name, statement });
         } else if has_highest_derivative(statement.right) {
             self.equations.push(statement);
         } else if let Some(index) = earlier {
-            let first = std::mem::replace(&mut self.definitions[index].1, statement);
+            let first = std::mem::replace(&mut self.definitions[index].statement, statement);
             if !has_highest_derivative(first.right) {
                 let message = format!("`{name}` is defined twice");
                 return Err(Problem::new(span, message, "rename or remove one").after(&first.span));
@@ -337,7 +345,7 @@ impl<'a> Declarations<'a> {
     /// The names that its statements give a value to.
     pub fn own_names(&self) -> impl Iterator<Item = &'a str> {
         let states = self.states.iter().filter(|state| state.primes == 0).map(|state| state.name);
-        let definitions = self.definitions.iter().map(|definition| definition.0);
+        let definitions = self.definitions.iter().map(|definition| definition.name);
         states.chain(definitions).chain(self.algebraic.iter().map(|unknown| unknown.name))
     }
 }

@@ -93,7 +93,8 @@ impl Mismatches for Declarations<'_> {
             let message =
                 format!("`{name}` has both this definition and an equation for `{primed}`");
             let help = format!("write `{name}(0) = …` for its initial value, or remove one");
-            return Problem::new(&self.definitions[number].1.span, message, help).after(span);
+            return Problem::new(&self.definitions[number].statement.span, message, help)
+                .after(span);
         }
         let Some((name, variable)) =
             subject.and_then(|name| Some((name, self.variable(name.name)?)))
