@@ -4,6 +4,7 @@
 //! No name has a meaning yet, apart from those of the built-in functions. `flatten` comes next.
 
 pub mod advice;
+mod fingerprint;
 mod free_names;
 mod functions;
 mod lexer;
@@ -11,14 +12,13 @@ mod parser;
 mod statements;
 pub mod tree;
 
+pub use fingerprint::{calls_noise, fingerprint, fingerprint_of_heading};
 pub use free_names::{
     DelayCall, PlacedName, defined_names, delay_calls, free_names_of_equations,
     free_names_of_expression, function_names,
 };
 pub use functions::{Builtin, check_function_name};
-pub use lexer::{
-    MAX_PRIMES, calls_noise, check_name, check_signal_name, fingerprint, fingerprint_of_heading,
-};
+pub use lexer::{MAX_PRIMES, check_name, check_signal_name};
 pub use parser::parse_expression;
 pub use statements::parse_document;
 
