@@ -42,6 +42,11 @@ impl Call<'_> {
     }
 }
 
+fn wrong_arity(name: &str, signature: &str, span: &Range<usize>) -> Problem {
+    let message = format!("`{name}` has the wrong number of arguments");
+    Problem::new(span, message, format!("write `{name}({signature})`"))
+}
+
 impl<'a> Flattener<'a> {
     pub(super) fn declare_functions(&mut self, functions: &[Function<'a>]) -> Result<()> {
         for function @ Function { name, arguments, span, .. } in functions {
@@ -239,8 +244,7 @@ impl<'a> Flattener<'a> {
         span: &Range<usize>,
     ) -> Result<Value> {
         if !builtin.arity().contains(&arguments.len()) {
-            let message = format!("`{name}` has the wrong number of arguments");
-            return Err(Problem::new(span, message, format!("write `{name}({signature})`")));
+            return Err(wrong_arity(name, signature, span));
         }
 
         if builtin == Builtin::Noise {
@@ -338,9 +342,7 @@ impl<'a> Flattener<'a> {
 
             // Functions of a whole array.
             Builtin::Folded(_) | Builtin::Binary(_) if first.shape.is_number() => {
-                let Call { name, signature, .. } = call;
-                let message = format!("`{name}` has the wrong number of arguments");
-                return Err(Problem::new(span, message, format!("write `{name}({signature})`")));
+                return Err(wrong_arity(call.name, call.signature, span));
             }
             Builtin::Folded(kind) | Builtin::Binary(kind) => {
                 Array::number(algebra.fold(kind, &first.elements))
