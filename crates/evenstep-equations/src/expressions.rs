@@ -8,7 +8,7 @@ use std::ops::Range;
 use crate::flat::names;
 use crate::flatten::flatten_number;
 use crate::graph::{
-    Binary, Builder, ConstantPart, Graph, LinearPart, Names, Node, Op, Symbol, Unary, reads,
+    Binary, Builder, ConstantPart, Graph, LinearPart, Names, Node, Symbol, Unary, reads,
 };
 use crate::inputs::{Externals, Input, Inputs, WithNoise};
 use crate::problem::{Problem, Result};
@@ -198,8 +198,7 @@ impl<'a> Expressions<'a> {
 
     fn symbols(&self, values: &[Value]) -> impl Iterator<Item = Symbol> {
         let roots: Vec<Node> = values.iter().map(|value| value.0).collect();
-        let symbol =
-            |node| if let Op::Symbol(symbol) = self.graph().op(node) { Some(symbol) } else { None };
+        let symbol = |node| self.graph().op(node).as_symbol();
         self.graph().reachable(&roots, reads::ANYTHING).into_iter().filter_map(symbol)
     }
 }

@@ -152,7 +152,7 @@ impl ParameterScope {
     }
 
     /// How many values a run supplies: those of the parameters, and any step, seed and hold.
-    pub fn value_count(&self) -> usize {
+    pub(crate) fn value_count(&self) -> usize {
         self.names.len() + 3 * usize::from(self.has_step)
     }
 

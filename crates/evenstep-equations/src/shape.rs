@@ -16,7 +16,7 @@ pub struct Axis {
 }
 
 impl Axis {
-    pub fn from_zero(length: usize) -> Axis {
+    pub(crate) fn from_zero(length: usize) -> Axis {
         Axis { first: 0, length }
     }
 

@@ -32,7 +32,7 @@ impl Interval {
         Interval { low: self.low - radius, high: self.high + radius }
     }
 
-    pub fn is_point(self) -> bool {
+    pub(crate) fn is_point(self) -> bool {
         self.low == self.high || self.low.is_nan()
     }
 
@@ -65,7 +65,7 @@ impl Interval {
     }
 
     /// The sinusoid of this angle that goes between −1 and 1, and has a maximum at `crest`.
-    pub fn sinusoid(self, crest: f64) -> Interval {
+    pub(crate) fn sinusoid(self, crest: f64) -> Interval {
         let passes =
             |phase: f64| ((self.high - phase) / TAU).floor() > ((self.low - phase) / TAU).floor();
         let ends = self.map(|angle| maths::cos(angle - crest));

@@ -111,9 +111,7 @@ impl RateBounds {
                 match symbol {
                     Symbol::State(state) => Source::Column(system.place(state as usize)),
                     Symbol::Input(input) => Source::Column(states + input as usize),
-                    Symbol::Initial(state) => {
-                        Source::Number(slots[system.parameters + system.place(state as usize)])
-                    }
+                    Symbol::Initial(state) => Source::Number(slots[system.initial_slot(state)]),
                     Symbol::Parameter(index) => Source::Number(slots[index as usize]),
                     // A metric of a body at rest is bounded as if it were free.
                     Symbol::Rest(_) => Source::Number(0.0),

@@ -4,7 +4,7 @@ use evenstep_tape::Backend;
 
 use super::conditions;
 use crate::evaluators::Survey;
-use crate::graph::{Binary, Graph, Node, Op, Plan, Symbol, Unary, reads};
+use crate::graph::{Binary, Graph, JacobianEntry, Node, Op, Plan, Unary, reads};
 use crate::system::System;
 
 /// The most jumps in the rates that are watched. Each costs a copy of the rates.
@@ -65,7 +65,7 @@ fn thresholds_of_events(system: &System, graph: &mut Graph) -> Vec<Threshold> {
         });
         let differing = holding.into_iter().zip(failing).filter(|(a, b)| a != b);
         let effects = differing.map(|(a, b)| graph.binary(Binary::Sub, a, b)).collect();
-        let indicator = crossings.readings.roots()[3 * crossing + 1];
+        let indicator = crossings.indicator(crossing);
         thresholds.push(Threshold { indicator, effects, is_event: true });
     }
     thresholds
@@ -104,17 +104,15 @@ impl Grazes {
         let of_rates = thresholds_of_rates(&mut graph, &rates);
         let mut watches = Vec::new();
         for Threshold { indicator, effects, is_event } in of_events.into_iter().chain(of_rates) {
-            let is_state = |_, op| matches!(op, Op::Symbol(Symbol::State(_)));
-            let gradient = graph.gradients(&[indicator], reads::STATE, is_state);
-            let (entries, derivatives): (Vec<_>, Vec<Node>) =
-                graph.jacobian_entries(gradient).unzip();
+            let gradient = graph.jacobian(&[indicator]);
+            let derivatives = gradient.iter().map(|entry| entry.derivative);
             if graph.exhausted() {
                 break;
             }
             watches.push(Watch {
                 indicator: Survey::new(system, &graph, indicator, slots, stride, backend),
-                details: graph.plan([derivatives, effects].concat()),
-                places: entries.into_iter().map(|(_, state)| system.place(state)).collect(),
+                details: graph.plan(derivatives.chain(effects).collect()),
+                places: gradient.iter().map(|entry| system.place(entry.state)).collect(),
                 is_event,
                 closest: None,
             });
@@ -205,11 +203,9 @@ pub fn sliding_survey(
             Op::Binary(Binary::Less | Binary::LessOrEqual, a, b) => graph.binary(Binary::Sub, a, b),
             _ => continue,
         };
-        let is_state = |_, op| matches!(op, Op::Symbol(Symbol::State(_)));
-        let gradient = graph.gradients(&[indicator], reads::STATE, is_state);
-        let entries: Vec<_> = graph.jacobian_entries(gradient).collect();
+
         let mut slope = None;
-        for ((_, state), derivative) in entries {
+        for JacobianEntry { state, derivative, .. } in graph.jacobian(&[indicator]) {
             let term = graph.mul(derivative, rates[system.place(state)]);
             slope = graph.sum(slope, Some(term));
         }

@@ -131,13 +131,7 @@ impl DiscreteEquations {
 
     /// What some of the values read.
     pub fn leaves(&self, values: std::ops::Range<usize>) -> Vec<Leaf<'_>> {
-        let leaf = |node| {
-            if let Op::Symbol(symbol) = self.graph.op(node) {
-                Some(self.leaf(symbol))
-            } else {
-                None
-            }
-        };
+        let leaf = |node| self.graph.op(node).as_symbol().map(|symbol| self.leaf(symbol));
         self.graph
             .reachable(&self.plan.roots()[values], reads::ANYTHING)
             .into_iter()

@@ -2,7 +2,7 @@
 
 use evenstep_tape::{Backend, Buffer, Lanes, Routine, Runner, Signature};
 
-use crate::graph::{Node, Op, Symbol, reads};
+use crate::graph::{JacobianEntry, Node};
 use crate::system::System;
 
 /// Its columns are the states in layout order, the system's inputs, the time, and then the slots.
@@ -20,11 +20,10 @@ impl JacobianRows {
     /// The columns are `stride` apart. `None` if the system is too large to differentiate.
     pub fn new(system: &System, slots: usize, stride: usize, backend: Backend) -> Option<Self> {
         let (mut graph, rates) = system.rates();
-        let is_state = |_, op| matches!(op, Op::Symbol(Symbol::State(_)));
-        let gradients = graph.gradients(&rates, reads::STATE, is_state);
-        let placed = |((row, state), entry)| ((row, system.place(state)), entry);
+        let placed =
+            |entry: JacobianEntry| ((entry.row, system.place(entry.state)), entry.derivative);
         let (pattern, entries): (Vec<_>, Vec<Node>) =
-            graph.jacobian_entries(gradients).map(placed).unzip();
+            graph.jacobian(&rates).into_iter().map(placed).unzip();
         if graph.exhausted() {
             return None;
         }

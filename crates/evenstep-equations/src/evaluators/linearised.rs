@@ -46,7 +46,7 @@ impl System {
 
     pub fn linearised_signals(&self, signals: &[usize]) -> Result<Linearised> {
         let mut graph = self.graph.clone();
-        let roots = signals.iter().map(|&signal| self.node(&mut graph, signal)).collect();
+        let roots = signals.iter().map(|&signal| self.node_of_signal(&mut graph, signal)).collect();
         Linearised::new(self, graph, roots, Vec::new())
     }
 
@@ -69,7 +69,7 @@ impl System {
                     };
                     match self.signals().iter().position(|own| own == name) {
                         Some(own) if !outside.iter().any(|other| other == name) => {
-                            self.node(graph, own)
+                            self.node_of_signal(graph, own)
                         }
                         _ => {
                             others.push(name.to_owned());
@@ -82,13 +82,6 @@ impl System {
             ));
         }
         Linearised::new(self, graph, roots, others)
-    }
-
-    fn node(&self, graph: &mut Graph, signal: usize) -> Node {
-        match signal.checked_sub(self.layout().states) {
-            Some(definition) => self.definitions.roots()[definition],
-            None => graph.symbol(Symbol::State(signal as u32)),
-        }
     }
 }
 
@@ -105,10 +98,9 @@ impl Linearised {
             graph.symbols(&roots, reads::STATE).into_iter().filter_map(input).collect();
         let names: Vec<&String> =
             system.inputs().iter().map(|input| &input.name).chain(&others).collect();
-        let gradients = graph
-            .gradients(&roots, reads::STATE, |_, op| matches!(op, Op::Symbol(Symbol::State(_))));
-        let (pattern, jacobian): (Vec<_>, Vec<_>) = graph.jacobian_entries(gradients).unzip();
-        roots.extend(jacobian);
+        let jacobian = graph.jacobian(&roots);
+        let pattern = jacobian.iter().map(|entry| (entry.row, entry.state)).collect();
+        roots.extend(jacobian.iter().map(|entry| entry.derivative));
         graph.check_size(&(0..0))?;
         Ok(Linearised {
             plan: graph.plan(roots),

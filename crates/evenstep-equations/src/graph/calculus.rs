@@ -9,11 +9,20 @@ use std::f64::consts::LN_10;
 
 use evenstep_core::internal::Function;
 
-use super::{Binary, Graph, Node, Op, Symbol, Unary};
+use super::{Binary, Graph, Node, Op, Symbol, Unary, reads};
 use crate::locality::LocalMap;
 
 /// Partial derivatives by variable. One that is absent is exactly zero.
 pub type Gradient = BTreeMap<Node, Node>;
+
+/// The derivative of one formula by one state, unless that is exactly zero.
+#[derive(Clone, Copy)]
+pub struct JacobianEntry {
+    pub row: usize,
+    /// By its signal number, and not by its place in the layout.
+    pub state: usize,
+    pub derivative: Node,
+}
 
 /// The change in each argument of a node. `None` is exactly zero.
 type Tangents = [Option<Node>; 3];
@@ -38,14 +47,23 @@ struct Guarded {
 }
 
 impl Graph {
-    /// The entries of a Jacobian, each with its row and its state.
+    /// The Jacobian of `roots` by the states, row by row.
+    pub fn jacobian(&mut self, roots: &[Node]) -> Vec<JacobianEntry> {
+        let is_state = |_, op| matches!(op, Op::Symbol(Symbol::State(_)));
+        let gradients = self.gradients(roots, reads::STATE, is_state);
+        self.jacobian_entries(gradients).collect()
+    }
+
+    /// The derivatives by states among some gradients, with a row for each gradient.
     pub fn jacobian_entries(
         &self,
         gradients: Vec<Gradient>,
-    ) -> impl Iterator<Item = ((usize, usize), Node)> {
+    ) -> impl Iterator<Item = JacobianEntry> {
         gradients.into_iter().enumerate().flat_map(move |(row, gradient)| {
             gradient.into_iter().filter_map(move |(variable, derivative)| match self.op(variable) {
-                Op::Symbol(Symbol::State(state)) => Some(((row, state as usize), derivative)),
+                Op::Symbol(Symbol::State(state)) => {
+                    Some(JacobianEntry { row, state: state as usize, derivative })
+                }
                 _ => None,
             })
         })

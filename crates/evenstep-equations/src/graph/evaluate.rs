@@ -113,7 +113,7 @@ impl Graph {
                 }
             };
         }
-        plan.roots.iter().map(|root| values[root.0 as usize]).collect()
+        plan.roots.iter().map(|root| values[root.index()]).collect()
     }
 
     /// The value of one operation, given those of its arguments and of the symbols.

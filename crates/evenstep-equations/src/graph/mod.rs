@@ -1,9 +1,15 @@
 //! Expressions as a graph in which equal subexpressions are one node.
 //!
-//! Flattened terms become nodes here (`build`), and all symbolic work is done on them:
-//! derivatives (`calculus`), jumps (`jumps`), linear systems (`linear`), the terms of sums
-//! (`terms`), nonlinear equations (`implicit`) and pair potentials (`radial`). `evaluate` then computes the nodes, or records them for
-//! a tape, and `rolling` turns those that repeat into loops.
+//! | Module | Its job |
+//! |---|---|
+//! | `op`, this one | What a node can be, and the graph that holds each once |
+//! | `build` | Makes nodes of flattened terms |
+//! | `substitution` | Rebuilds expressions with some nodes replaced |
+//! | `calculus`, `slopes` | Derivatives, and bounds on rounding |
+//! | `jumps` | Where values jump |
+//! | `linear`, `implicit` | Linear and nonlinear equations |
+//! | `terms`, `radial` | The terms of sums, and the powers in pair potentials |
+//! | `evaluate`, `rolling` | Computes nodes or records them for a tape, with those that repeat as loops |
 //!
 //! A node comes after its arguments, so sorting nodes puts them in an order of evaluation. No
 //! rewrite here changes a value, and none can hide a NaN: `0*x` stays as it is.
@@ -14,9 +20,11 @@ mod evaluate;
 mod implicit;
 mod jumps;
 mod linear;
+mod op;
 mod radial;
 mod rolling;
 mod slopes;
+mod substitution;
 mod terms;
 
 use std::sync::Arc;
@@ -29,10 +37,11 @@ use crate::locality::LocalMap;
 use crate::ordering::reached_from;
 
 pub use build::{Builder, Names, PrimedExpression};
-pub use calculus::Gradient;
+pub use calculus::{Gradient, JacobianEntry};
 pub use evaluate::Plan;
 pub use implicit::{MAX_SOLVE_PASSES, MAX_UNKNOWNS, SOLVE_ROUNDING};
 pub use jumps::Smoothed;
+pub use op::{Binary, Handle, Op, Symbol, Unary};
 pub use rolling::Origin;
 pub use terms::{ConstantPart, LinearPart};
 
@@ -49,118 +58,6 @@ impl Node {
     /// Its place in a list by node.
     pub fn index(self) -> usize {
         self.0 as usize
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Symbol {
-    Parameter(u32),
-    Time,
-    /// The time, kept just inside the step that is being taken. Timed jumps read it.
-    InnerTime,
-    /// Where this event rests, as [`rest_code`](crate::rest_code) gives it, or 0 if it does not.
-    Rest(u32),
-    State(u32),
-    /// The value of a state at tick 0.
-    Initial(u32),
-    /// The highest derivative of a variable, or an unknown of `solve`, until the equations are solved.
-    Highest(u32),
-    /// A derivative of an expression that reads those, until it can be worked out.
-    Deferred(u32),
-    /// A signal that something else computes, such as a particle's coordinate.
-    Input(u32),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Unary {
-    Neg,
-    Not,
-    Abs,
-    Sign,
-    Floor,
-    /// A whole number that seldom changes, such as that of a table's interval.
-    Steady,
-    Sqrt,
-    /// To the power of an odd number of halves. As `x*sqrt(x)`, its slope at 0 would be NaN.
-    HalfPower(i8),
-    Sin,
-    Cos,
-    Exp,
-    Log,
-    Elementary(Function),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Binary {
-    Add,
-    Sub,
-    Mul,
-    Div,
-    Min,
-    Max,
-    Less,
-    LessOrEqual,
-    Equal,
-    /// As `Equal`, but it is never NaN, and NaN is identical to NaN. The language has no word for it.
-    Identical,
-    And,
-    Or,
-    /// A standard normal number of this stream, from a seed and the number of a sample.
-    Draw(u32),
-    /// A seed of its own for the second argument, such as a particle's id, from the first.
-    Reseed,
-    Elementary(Function),
-}
-
-/// Names a table's column or an implicit system that a graph holds. It is the address of that
-/// shared value, so it means the same in every graph, and has no part in any result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Handle(usize);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Op {
-    /// The bits of a double.
-    Number(u64),
-    Symbol(Symbol),
-    /// A definition that `diff` takes as its variable, kept apart from equal subexpressions.
-    Named(u32, Node),
-    Unary(Unary, Node),
-    Binary(Binary, Node, Node),
-    If(Node, Node, Node),
-    /// The entry of a column that has this number.
-    Load(Handle, Node),
-    /// The second node, which is the number of the first's interval among the edges in a column.
-    Interval(Handle, Node, Node),
-    /// A node and the rest of a list, which ends with a number. It has no value of its own.
-    List(Node, Node),
-    /// One unknown of an implicit system, given the list of that system's arguments.
-    Root(Handle, u16, Node),
-}
-
-impl Op {
-    pub fn arguments(self) -> impl Iterator<Item = Node> {
-        let (nodes, count) = match self {
-            Op::Number(_) | Op::Symbol(_) => ([Node(0); 3], 0),
-            Op::Named(_, a) | Op::Unary(_, a) | Op::Load(_, a) | Op::Root(_, _, a) => ([a; 3], 1),
-            Op::Binary(_, a, b) | Op::Interval(_, a, b) | Op::List(a, b) => ([a, b, b], 2),
-            Op::If(a, b, c) => ([a, b, c], 3),
-        };
-        nodes.into_iter().take(count)
-    }
-
-    /// The same operation, on what `new` gives for each argument.
-    pub fn with_arguments(self, new: impl Fn(Node) -> Node) -> Op {
-        match self {
-            Op::Number(_) | Op::Symbol(_) => self,
-            Op::Named(index, a) => Op::Named(index, new(a)),
-            Op::Unary(kind, a) => Op::Unary(kind, new(a)),
-            Op::Binary(kind, a, b) => Op::Binary(kind, new(a), new(b)),
-            Op::If(condition, a, b) => Op::If(new(condition), new(a), new(b)),
-            Op::Load(column, a) => Op::Load(column, new(a)),
-            Op::Interval(edges, a, b) => Op::Interval(edges, new(a), new(b)),
-            Op::List(a, b) => Op::List(new(a), new(b)),
-            Op::Root(system, unknown, a) => Op::Root(system, unknown, new(a)),
-        }
     }
 }
 
@@ -206,26 +103,13 @@ pub struct Graph {
     work: usize,
 }
 
-/// An entry on the stack of a depth-first search.
-struct Visit {
-    node: Node,
-    /// Whether its arguments have been visited.
-    leaving: bool,
-}
-
-impl Visit {
-    fn entering(node: Node) -> Visit {
-        Visit { node, leaving: false }
-    }
-}
-
 impl Graph {
     pub fn op(&self, node: Node) -> Op {
-        self.entries[node.0 as usize].op
+        self.entries[node.index()].op
     }
 
     pub fn reads(&self, node: Node, kinds: u8) -> bool {
-        self.entries[node.0 as usize].reads & kinds != 0
+        self.entries[node.index()].reads & kinds != 0
     }
 
     /// Whether the node keeps one value for a whole run.
@@ -239,11 +123,11 @@ impl Graph {
     }
 
     pub fn can_overflow(&self, node: Node) -> bool {
-        self.entries[node.0 as usize].can_overflow
+        self.entries[node.index()].can_overflow
     }
 
     pub fn reads_root(&self, node: Node) -> bool {
-        self.entries[node.0 as usize].reads_root
+        self.entries[node.index()].reads_root
     }
 
     /// Once this holds, passes stop early and their results mean nothing.
@@ -313,7 +197,7 @@ impl Graph {
             Op::Symbol(Symbol::Deferred(_)) => reads::DEFERRED,
             _ => reads::ANYTHING,
         };
-        let inherited = op.arguments().map(|argument| self.entries[argument.0 as usize].reads);
+        let inherited = op.arguments().map(|argument| self.entries[argument.index()].reads);
         let reads = inherited.fold(own | reads::ANYTHING, |all, reads| all | reads);
         let known = !matches!(op, Op::Symbol(_) | Op::Named(..))
             && op.arguments().all(|argument| self.value(argument).is_some());
@@ -440,91 +324,6 @@ impl Graph {
     pub fn symbols(&mut self, roots: &[Node], kinds: u8) -> Vec<Symbol> {
         let nodes = if self.exhausted() { Vec::new() } else { self.reachable(roots, kinds) };
         self.work += nodes.len();
-        let symbol =
-            |node| if let Op::Symbol(symbol) = self.op(node) { Some(symbol) } else { None };
-        nodes.into_iter().filter_map(symbol).collect()
-    }
-
-    /// Copies what is under `root` in another graph, with `leaf` in place of each symbol.
-    pub fn import(
-        &mut self,
-        other: &Graph,
-        root: Node,
-        mut leaf: impl FnMut(&mut Graph, Symbol) -> Node,
-    ) -> Node {
-        let mut copies: FxHashMap<Node, Node> = FxHashMap::default();
-        for node in other.reachable(&[root], reads::ANYTHING) {
-            let copy = match other.op(node) {
-                Op::Symbol(symbol) => leaf(self, symbol),
-                Op::Named(_, inner) => copies[&inner],
-                op => self.copy_from(other, op.with_arguments(|argument| copies[&argument])),
-            };
-            copies.insert(node, copy);
-        }
-        copies[&root]
-    }
-
-    /// Adds an operation on this graph's nodes, with any column or system that `other` holds for it.
-    fn copy_from(&mut self, other: &Graph, op: Op) -> Node {
-        match op {
-            Op::Load(column, _) | Op::Interval(column, ..) => _ = self.hold(other.column(column)),
-            Op::Root(system, ..) => {
-                drop(self.systems.insert(system, other.systems[&system].clone()))
-            }
-            _ => {}
-        }
-        self.add_node(op)
-    }
-
-    /// Replaces symbols under `roots`, and in their replacements too, and drops `Named` marks.
-    /// Fails with a symbol whose replacement needs that symbol.
-    pub fn substitute(
-        &mut self,
-        roots: &[Node],
-        replacement: impl Fn(Symbol) -> Option<Node>,
-    ) -> Result<Vec<Node>, Symbol> {
-        self.replace(roots, |op| match op {
-            Op::Symbol(symbol) => replacement(symbol),
-            Op::Named(_, inner) => Some(inner),
-            _ => None,
-        })
-    }
-
-    /// Likewise, for any node to which `alias_of` gives a replacement.
-    pub fn replace(
-        &mut self,
-        roots: &[Node],
-        alias_of: impl Fn(Op) -> Option<Node>,
-    ) -> Result<Vec<Node>, Symbol> {
-        let mut results: Vec<Option<Node>> = vec![None; self.entries.len()];
-        let mut entered = vec![false; self.entries.len()];
-        // A depth-first search, which rebuilds each node as it leaves it.
-        let mut pending: Vec<Visit> = roots.iter().rev().copied().map(Visit::entering).collect();
-        while let Some(Visit { node, leaving }) = pending.pop() {
-            let index = node.0 as usize;
-            let op = self.op(node);
-            let alias = alias_of(op);
-            let new = |old: Node| results[old.0 as usize].unwrap_or(old);
-            if leaving {
-                results[index] = Some(match (alias, op) {
-                    (Some(alias), _) => new(alias),
-                    _ if op.arguments().all(|argument| new(argument) == argument) => node,
-                    _ => self.add_node(op.with_arguments(new)),
-                });
-            } else if !entered[index] {
-                entered[index] = true;
-                pending.push(Visit { node, leaving: true });
-                pending.extend(op.arguments().chain(alias).map(Visit::entering));
-            } else if results[index].is_none() {
-                // Only a replacement can lead back, so the open path ends in the cycle's symbol.
-                let open = pending.iter().rev().filter(|visit| visit.leaving);
-                if let Some(Op::Symbol(symbol)) =
-                    open.map(|visit| self.op(visit.node)).find(|op| matches!(op, Op::Symbol(_)))
-                {
-                    return Err(symbol);
-                }
-            }
-        }
-        Ok(roots.iter().map(|&root| results[root.0 as usize].unwrap_or(root)).collect())
+        nodes.into_iter().filter_map(|node| self.op(node).as_symbol()).collect()
     }
 }

@@ -20,8 +20,12 @@ pub struct Motion<'a> {
     pub places: &'a [usize],
 }
 
-/// One way in which a value changes with time: through the state at a place, or directly.
-type Contribution = (Option<usize>, Node);
+/// One term of a value's derivative by time.
+struct Contribution {
+    /// That of the state through which it acts, if it is of one state.
+    place: Option<usize>,
+    term: Node,
+}
 
 impl Motion<'_> {
     /// The terms of each root's derivative by time. Inputs count as constant.
@@ -31,10 +35,11 @@ impl Motion<'_> {
             _ => op == Op::Symbol(Symbol::Time),
         });
         let mut term = |(variable, slope)| match graph.op(variable) {
-            Op::Symbol(Symbol::State(state)) => {
-                (Some(self.places[state as usize]), graph.mul(slope, self.rates[state as usize]))
-            }
-            _ => (None, slope),
+            Op::Symbol(Symbol::State(state)) => Contribution {
+                place: Some(self.places[state as usize]),
+                term: graph.mul(slope, self.rates[state as usize]),
+            },
+            _ => Contribution { place: None, term: slope },
         };
         gradients
             .into_iter()
@@ -98,9 +103,9 @@ impl Crossings {
         let mut reads = Vec::new();
         let mut slope_terms = Vec::new();
         for (index, parts) in motion.contributions(graph, &indicators).into_iter().enumerate() {
-            let terms: Vec<Node> = parts.iter().map(|part| part.1).collect();
+            let terms: Vec<Node> = parts.iter().map(|part| part.term).collect();
             roots.extend([comparisons[index], indicators[index], total(graph, terms.clone())]);
-            reads.push(parts.iter().filter_map(|part| part.0).collect());
+            reads.push(parts.iter().filter_map(|part| part.place).collect());
             slope_terms.push(terms);
         }
         let readings = graph.plan(roots);
@@ -119,7 +124,20 @@ impl Crossings {
 
     /// The node of each one's comparison.
     pub fn comparisons(&self) -> Vec<Node> {
-        self.readings.roots().iter().step_by(3).copied().collect()
+        (0..self.count()).map(|crossing| self.comparison(crossing)).collect()
+    }
+
+    pub fn comparison(&self, crossing: usize) -> Node {
+        self.readings.roots()[3 * crossing]
+    }
+
+    pub fn indicator(&self, crossing: usize) -> Node {
+        self.readings.roots()[3 * crossing + 1]
+    }
+
+    /// The indicator's derivative by time.
+    fn slope(&self, crossing: usize) -> Node {
+        self.readings.roots()[3 * crossing + 2]
     }
 
     /// Whether an indicator changes smoothly between events.
@@ -131,16 +149,18 @@ impl Crossings {
     pub fn plan_contacts(&mut self, graph: &mut Graph, motion: &Motion) {
         let moved: Vec<usize> =
             (0..self.count()).filter(|&crossing| self.moves(crossing)).collect();
-        let [indicators, slopes] = [1, 2].map(|part| -> Vec<Node> {
-            moved.iter().map(|crossing| self.readings.roots()[3 * crossing + part]).collect()
-        });
+        let indicators: Vec<Node> =
+            moved.iter().map(|&crossing| self.indicator(crossing)).collect();
+        let slopes: Vec<Node> = moved.iter().map(|&crossing| self.slope(crossing)).collect();
         // Term by term, a slope with n terms can cost n². Those with few share their work in one pass.
         let is_wide = |index: usize| self.reads[moved[index]].len() > MOST_STATES_BY_TERM;
         let narrow: Vec<Node> =
             (0..moved.len()).filter(|&index| !is_wide(index)).map(|index| slopes[index]).collect();
         let mut of_narrow = motion.contributions(graph, &narrow).into_iter();
         let terms_of = |index: usize| match is_wide(index) {
-            true => vec![(None, motion.derivative(graph, slopes[index]))],
+            true => {
+                vec![Contribution { place: None, term: motion.derivative(graph, slopes[index]) }]
+            }
             false => of_narrow.next().expect("each has its terms"),
         };
         let curvatures: Vec<Vec<Contribution>> = (0..moved.len()).map(terms_of).collect();
@@ -150,7 +170,7 @@ impl Crossings {
             let sizes =
                 self.slope_terms[crossing].iter().map(|&term| graph.unary(Unary::Abs, term));
             let sizes: Vec<Node> = sizes.collect();
-            let curvature = total(graph, curvature.into_iter().map(|part| part.1));
+            let curvature = total(graph, curvature.into_iter().map(|part| part.term));
             roots[3 * crossing..][..3].copy_from_slice(&[curvature, rounding, total(graph, sizes)]);
         }
         self.contacts = graph.plan(roots);

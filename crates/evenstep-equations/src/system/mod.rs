@@ -6,6 +6,7 @@
 //! 2. `solve` isolates each highest derivative.
 //! 3. `pairs` finds the positions and their velocities, and orders the states for stepping.
 //! 4. `events` takes the `when` statements apart, and `start` plans the initial values.
+//! 5. `impulses` notes the primes on piecewise expressions, which each run tests as it starts.
 //!
 //! A state has two indices. Its *signal* number follows the order of the equations, and its *place*
 //! is its index in the layout that the stepping loops use.
@@ -16,6 +17,7 @@ mod declarations;
 mod domain;
 mod event_logic;
 mod events;
+mod groups;
 mod holds;
 mod impulses;
 mod methods;
@@ -61,7 +63,7 @@ pub struct System {
     pub(crate) graph: Graph,
     /// The states' names, then the definitions'.
     signals: Vec<String>,
-    pub(crate) parameters: usize,
+    parameters: usize,
     pub(crate) arrangement: Arrangement,
     /// The factor of each rate that is fixed for a run, such as 1/m.
     pub(crate) factors: Plan,
@@ -136,7 +138,7 @@ impl System {
 
     /// Whether a definition has a jump in it, as of an `if` or a `sign`. `signal` is its number.
     pub fn can_jump(&self, signal: usize) -> bool {
-        let root = self.definitions.roots()[signal - self.layout().states];
+        let root = self.definition(signal);
         self.graph.reachable(&[root], reads::STATE | reads::TIME).into_iter().any(|node| {
             self.graph.is_jump(node)
                 || matches!(
@@ -178,6 +180,30 @@ impl System {
     /// definitions.
     pub fn place(&self, signal: usize) -> usize {
         self.arrangement.places.get(signal).copied().unwrap_or(signal)
+    }
+
+    /// Whether the state with this signal number changes between events.
+    fn is_continuous(&self, state: usize) -> bool {
+        !self.is_discrete(self.place(state))
+    }
+
+    /// Which of a run's slots holds the initial value of the state with this signal number.
+    pub(crate) fn initial_slot(&self, state: u32) -> usize {
+        self.parameters + self.place(state as usize)
+    }
+
+    /// The node of a signal that is a definition.
+    fn definition(&self, signal: usize) -> Node {
+        self.definitions.roots()[signal - self.layout().states]
+    }
+
+    /// The node of any signal, in a copy of this system's graph.
+    pub(crate) fn node_of_signal(&self, graph: &mut Graph, signal: usize) -> Node {
+        if signal < self.layout().states {
+            graph.symbol(Symbol::State(signal as u32))
+        } else {
+            self.definition(signal)
+        }
     }
 
     /// The name of a velocity or first-order state that some force reads.
@@ -244,13 +270,13 @@ impl System {
 
     /// The value of a definition that stays the same through a run with these `slots`.
     pub fn fixed_signal(&self, signal: usize, slots: &[f64]) -> Option<f64> {
-        let root = self.definitions.roots()[signal - self.layout().states];
+        let root = self.definition(signal);
         self.graph.is_fixed(root).then(|| self.signal(signal, slots, &[], 0.0))
     }
 
     /// Whether a definition can change within a step, even if the inputs do not.
     pub fn moves_by_itself(&self, signal: usize) -> bool {
-        let root = self.definitions.roots()[signal - self.layout().states];
+        let root = self.definition(signal);
         let is_state = |source: &Source| matches!(source, Source::State { .. });
         self.graph.reads(root, reads::TIME) || self.sources_under(&[root]).iter().any(is_state)
     }
@@ -278,7 +304,7 @@ impl System {
     fn evaluate_at<R: Real>(&self, graph: &Graph, plan: &Plan, at: Arguments<R>) -> Vec<R> {
         graph.evaluate(plan, at.t, |symbol| match symbol {
             Symbol::Parameter(index) => at.slots[index as usize],
-            Symbol::Initial(index) => at.slots[self.parameters + self.place(index as usize)],
+            Symbol::Initial(index) => at.slots[self.initial_slot(index)],
             Symbol::State(index) => at.state[self.place(index as usize)],
             Symbol::Input(index) => at.inputs[index as usize],
             Symbol::Time => at.t,

@@ -66,7 +66,7 @@ impl<'s> Outputs<'s> {
             roots.push(output.counts(&mut graph));
         }
         roots.extend(signals.iter().map(|&signal| system.node_of_signal(&mut graph, signal)));
-        let smoothed = graph.smooth(&roots, |state| !system.is_discrete(system.place(state)));
+        let smoothed = graph.smooth(&roots, |state| system.is_continuous(state));
         if graph.exhausted() {
             return Err(MethodError::TooLargeToCut);
         }
@@ -128,12 +128,5 @@ impl System {
         let signal = self.signals.iter().position(|signal| signal == name);
         let signal = signal.expect("an output names only the system's signals and inputs");
         self.node_of_signal(graph, signal)
-    }
-
-    fn node_of_signal(&self, graph: &mut Graph, signal: usize) -> Node {
-        match signal.checked_sub(self.layout().states) {
-            Some(definition) => self.definitions.roots()[definition],
-            None => graph.symbol(Symbol::State(signal as u32)),
-        }
     }
 }

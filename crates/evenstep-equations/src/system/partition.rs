@@ -11,11 +11,10 @@ use evenstep_tape::{FunctionCode, Signature};
 
 use super::System;
 use super::event_logic::EventLogic;
+use super::groups::{Members, independent_groups};
 use super::methods::MethodError;
-use crate::graph::{Graph, Node, Op, Origin, Plan, Smoothed, Symbol, reads};
+use crate::graph::{Graph, JacobianEntry, Node, Op, Origin, Plan, Smoothed, Symbol, reads};
 
-/// Each subsystem has kernels of its own, so past this many, neighbours share one.
-const MAX_SUBSYSTEMS: usize = 1024;
 /// Compiling takes some 300 bytes for each entry of a Jacobian, even where they are all alike.
 const MAX_JACOBIAN_ENTRIES: usize = 1 << 23;
 
@@ -85,22 +84,6 @@ pub struct Arguments<'a, R> {
     pub inner_time: R,
 }
 
-/// The states and events of one subsystem, each in the system's order.
-#[derive(Clone, Default)]
-struct Members {
-    places: Vec<usize>,
-    events: Vec<usize>,
-}
-
-impl Members {
-    fn all_of(system: &System) -> Members {
-        Members {
-            places: (0..system.layout().states).collect(),
-            events: (0..system.event_count()).collect(),
-        }
-    }
-}
-
 impl<'s> Partition<'s> {
     pub fn new(system: &'s System, with_jacobians: bool) -> Result<Partition<'s>, MethodError> {
         Partition::of_groups(system, independent_groups(system), with_jacobians)
@@ -150,7 +133,7 @@ impl<'s> Partition<'s> {
         let system = self.system;
         self.graph.evaluate(&formulas.0, at.t, |symbol| match symbol {
             Symbol::Parameter(index) => at.slots[index as usize],
-            Symbol::Initial(state) => at.slots[system.parameters + system.place(state as usize)],
+            Symbol::Initial(state) => at.slots[system.initial_slot(state)],
             Symbol::State(state) => at.state[self.local_places[system.place(state as usize)]],
             Symbol::Input(index) => at.inputs[index as usize],
             Symbol::Time => at.t,
@@ -175,9 +158,7 @@ impl<'s> Partition<'s> {
         let signature = Signature { slots, settings: 2, arguments: states + self.inputs() };
         self.graph.function(&formulas.0, signature, &|symbol| match symbol {
             Symbol::Parameter(index) => Origin::Slot(index as usize),
-            Symbol::Initial(state) => {
-                Origin::Slot(system.parameters + system.place(state as usize))
-            }
+            Symbol::Initial(state) => Origin::Slot(system.initial_slot(state)),
             Symbol::State(state) => {
                 Origin::Argument(self.local_places[system.place(state as usize)])
             }
@@ -195,7 +176,7 @@ impl<'s> Partition<'s> {
         let system = self.system;
         let roots: Vec<Node> =
             places.iter().map(|&place| system.arrangement.varying[place]).collect();
-        let moves = |state: usize| !system.is_discrete(system.place(state));
+        let moves = |state| system.is_continuous(state);
         if self.graph.timed_jumps(&roots, moves).is_empty() {
             return Ok(Smoothed { roots, branches: Vec::new() });
         }
@@ -207,7 +188,7 @@ impl<'s> Partition<'s> {
     /// `place` in each triple of the `roots`.
     fn smooth_derivatives(&mut self, roots: &mut [Node], place: usize) {
         let system = self.system;
-        let moves = |state: usize| !system.is_discrete(system.place(state));
+        let moves = |state| system.is_continuous(state);
         let derivatives: Vec<Node> = roots.iter().skip(place).step_by(3).copied().collect();
         if !self.graph.timed_jumps(&derivatives, moves).is_empty() {
             let smoothed = self.graph.to_mut().smooth(&derivatives, moves).roots;
@@ -279,8 +260,9 @@ impl<'s> Partition<'s> {
         let gradients = graph.gradients(&rates, reads::STATE, |_, op| matches!(op, Op::Symbol(_)));
         let divisors = graph.divisors(&rates, reads::STATE);
         let rounding = graph.rounding_bounds(&rates, reads::STATE);
-        let in_subsystem =
-            |((row, state), entry)| ((row, self.local_places[system.place(state)]), entry);
+        let in_subsystem = |JacobianEntry { row, state, derivative }| {
+            ((row, self.local_places[system.place(state)]), derivative)
+        };
         let (pattern, entries): (Vec<_>, Vec<_>) =
             graph.jacobian_entries(gradients).map(in_subsystem).unzip();
         if graph.exhausted() || pattern.len() > MAX_JACOBIAN_ENTRIES {
@@ -292,102 +274,5 @@ impl<'s> Partition<'s> {
 
     fn formulas(&self, roots: Vec<Node>) -> Formulas {
         Formulas(self.graph.plan(roots))
-    }
-}
-
-/// The connected components that have events, and then all the other states together.
-fn independent_groups(system: &System) -> Vec<Members> {
-    let states = system.layout().states;
-    let events = system.events.all.len();
-    if events == 0 {
-        return vec![Members::all_of(system)];
-    }
-    let mut sets = connect(system);
-
-    // Number the components that have events, in the order of their first events.
-    let mut component_of_root = vec![None; states + events];
-    let mut components = 0;
-    for event in 0..events {
-        component_of_root[sets.find(states + event)].get_or_insert_with(|| {
-            components += 1;
-            components - 1
-        });
-    }
-
-    // Deal the states and events out to them.
-    let with_events = components.min(MAX_SUBSYSTEMS);
-    let mut group_of = |item: usize| match component_of_root[sets.find(item)] {
-        Some(component) => component * with_events / components,
-        None => with_events,
-    };
-    let mut groups = vec![Members::default(); with_events + 1];
-    (0..states).for_each(|place| groups[group_of(place)].places.push(place));
-    (0..events).for_each(|event| groups[group_of(states + event)].events.push(event));
-    groups.pop_if(|rest| rest.places.is_empty());
-    groups
-}
-
-/// Joins all that must be stepped together. The items are the places, and then the events.
-fn connect(system: &System) -> DisjointSets {
-    let states = system.layout().states;
-    let events = &system.events;
-    let mut sets = DisjointSets((0..states + events.all.len()).collect());
-
-    // What each item's formulas are.
-    let mut roots: Vec<(usize, Node)> =
-        system.arrangement.varying.iter().copied().enumerate().collect();
-    for (number, event) in events.all.iter().enumerate() {
-        let item = states + number;
-        let comparisons = event
-            .crossings
-            .iter()
-            .map(|&crossing| &events.crossings.readings.roots()[3 * crossing]);
-        roots.extend(comparisons.chain(events.right_sides(number)).map(|&root| (item, root)));
-        let holds =
-            event.barriers.iter().flat_map(|barrier| [&barrier.repeating, &barrier.stopping]);
-        let held = holds.flat_map(|hold| hold.held.iter().chain(&hold.coupled));
-        event.targets.iter().chain(held).for_each(|&place| sets.join(item, place));
-    }
-
-    // Arguments come before the nodes that read them, so one pass finds a state under each node.
-    let nodes =
-        system.graph.reachable(&Vec::from_iter(roots.iter().map(|root| root.1)), reads::STATE);
-    let mut place_under = rustc_hash::FxHashMap::default();
-    for node in nodes {
-        let op = system.graph.op(node);
-        let own = if let Op::Symbol(Symbol::State(state)) = op {
-            Some(system.place(state as usize))
-        } else {
-            None
-        };
-        let below = op.arguments().filter_map(|argument| place_under.get(&argument).copied());
-        let joined = own.into_iter().chain(below).reduce(|first, other| {
-            sets.join(first, other);
-            first
-        });
-        place_under.extend(joined.map(|place| (node, place)));
-    }
-    for (item, root) in roots {
-        place_under.get(&root).into_iter().for_each(|&place| sets.join(item, place));
-    }
-    sets
-}
-
-/// Union-find with path halving. Each item holds its parent.
-struct DisjointSets(Vec<usize>);
-
-impl DisjointSets {
-    fn find(&mut self, mut item: usize) -> usize {
-        while self.0[item] != item {
-            self.0[item] = self.0[self.0[item]];
-            item = self.0[item];
-        }
-        item
-    }
-
-    fn join(&mut self, first: usize, second: usize) {
-        let root = self.find(first);
-        let other_root = self.find(second);
-        self.0[other_root] = root;
     }
 }

@@ -17,7 +17,7 @@ impl System {
         window: f64,
     ) -> f64 {
         let (mut graph, rates) = self.rates();
-        let branches = graph.smooth(&rates, |state| !self.is_discrete(self.place(state))).branches;
+        let branches = graph.smooth(&rates, |state| self.is_continuous(state)).branches;
         if branches.is_empty() || graph.exhausted() {
             return window;
         }
