@@ -20,6 +20,7 @@ mod events;
 mod groups;
 mod holds;
 mod impulses;
+mod jump_search;
 mod methods;
 mod orders;
 mod outputs;
