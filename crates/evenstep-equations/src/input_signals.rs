@@ -59,4 +59,12 @@ impl InputSignals {
         let [_, later @ ..] = &segments[..] else { return self.held[signal] };
         segments[later.partition_point(|segment| segment.start <= t)].at(t)
     }
+
+    /// Fills `values` with the signals at the time `t`.
+    #[inline(always)]
+    pub fn read(&self, t: f64, values: &mut [f64]) {
+        for (signal, value) in values.iter_mut().enumerate() {
+            *value = self.at(signal, t);
+        }
+    }
 }

@@ -136,9 +136,7 @@ impl Breakpoints {
 
     /// Whether the branches at `t` differ from the current ones.
     fn has_jumped_by(&mut self, t: f64, run: usize, states: usize, inputs: &InputSignals) -> bool {
-        for (input, value) in self.arguments[states..].iter_mut().enumerate() {
-            *value = inputs.at(input, t);
-        }
+        inputs.read(t, &mut self.arguments[states..]);
         self.branches.set(run, 0, &[t]);
         self.branches.call(run, &self.arguments, &mut self.trial);
         !are_same_branches(&self.trial, &self.current)

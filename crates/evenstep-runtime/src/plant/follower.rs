@@ -260,9 +260,7 @@ impl Motion<f64> for Part<'_, '_> {
         self.gather(moment);
         let t = moment.time(self.span);
         let OutputFunction { function, arguments, first_input, values: all, .. } = self.outputs;
-        for (input, value) in arguments[*first_input..].iter_mut().enumerate() {
-            *value = self.steps.inputs.at(input, t);
-        }
+        self.steps.inputs.read(t, &mut arguments[*first_input..]);
         function.set(self.steps.run, 0, &[t, Interior::of(self.span).nearest(t)]);
         function.call(self.steps.run, arguments, all);
         values.copy_from_slice(&all[..values.len()]);

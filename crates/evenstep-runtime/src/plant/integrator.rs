@@ -279,10 +279,7 @@ impl Flow for EquationFlow<'_> {
     }
 
     fn read_inputs(&mut self, _: &[f64], t: f64, inputs: &mut [f64]) {
-        inputs
-            .iter_mut()
-            .enumerate()
-            .for_each(|(input, value)| *value = self.input_signals.at(input, t));
+        self.input_signals.read(t, inputs);
     }
 
     fn holds(&mut self) -> &mut Holds {
@@ -318,7 +315,7 @@ fn with_inputs<'a>(
     }
     let (own, inputs) = room.split_at_mut(state.len());
     own.copy_from_slice(state);
-    inputs.iter_mut().enumerate().for_each(|(input, value)| *value = input_signals.at(input, t));
+    input_signals.read(t, inputs);
     room
 }
 
