@@ -11,10 +11,12 @@
 //! | `recorder` | From a filter's equations to that |
 //! | `history` | One run's samples and past events |
 //! | `bank` | The kernels, and the loop that gives them the jobs of several runs |
+//! | `loops` | What takes the place of the kernels, in a filter that is too large to record |
 
 mod algebra;
 mod bank;
 mod history;
+mod loops;
 mod recorder;
 mod spec;
 

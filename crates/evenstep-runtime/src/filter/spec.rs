@@ -9,6 +9,9 @@ use super::algebra::{Sparsity, estimate_length};
 use crate::cadence::Cadence;
 use crate::timeline::{Stamp, Timeline};
 
+/// The kernel of a prediction. Those of the corrections follow.
+pub const PREDICTION: usize = 0;
+
 #[derive(Debug)]
 pub struct FilterSpec {
     /// For notes.
