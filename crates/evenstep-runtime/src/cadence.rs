@@ -25,7 +25,7 @@ impl Cadence {
 
     /// Its first tick that is not before `tick`.
     #[inline]
-    pub fn next_from(self, tick: u64) -> u64 {
+    pub(crate) fn next_from(self, tick: u64) -> u64 {
         match self.period {
             1 => tick,
             period => tick + (period - 1 - (tick + period - 1 - self.phase) % period),
@@ -38,8 +38,16 @@ impl Cadence {
 pub struct Pattern {
     /// A tick of each kind.
     pub kinds: Vec<u64>,
-    /// Consecutive ticks of one kind: the tick after them, and the kind. They then repeat.
-    stretches: Vec<(u64, usize)>,
+    /// From tick 0. They then repeat.
+    stretches: Vec<Stretch>,
+}
+
+/// Consecutive ticks of one kind.
+#[derive(Clone, Copy, Debug)]
+struct Stretch {
+    /// The tick after them.
+    end: u64,
+    kind: usize,
 }
 
 impl Pattern {
@@ -67,7 +75,7 @@ impl Pattern {
                 [cadence.next_from(tick), Cadence::every(cadence.period).next_from(tick + 1)]
             });
             tick = ends.min().unwrap_or(NEVER_REPEATS).max(tick + 1);
-            pattern.stretches.push((tick, kind));
+            pattern.stretches.push(Stretch { end: tick, kind });
             if slow.iter().all(|cadence| tick.is_multiple_of(cadence.period)) {
                 return Some(pattern);
             }
@@ -76,10 +84,10 @@ impl Pattern {
     }
 
     /// The kind that most ticks are of.
-    pub fn commonest(&self) -> usize {
+    pub(crate) fn commonest(&self) -> usize {
         let mut counts = vec![0; self.kinds.len()];
         let mut start = 0;
-        for &(end, kind) in &self.stretches {
+        for &Stretch { end, kind } in &self.stretches {
             counts[kind] += end - std::mem::replace(&mut start, end);
         }
         (0..counts.len()).max_by_key(|&kind| counts[kind]).unwrap_or(0)
@@ -91,12 +99,12 @@ impl Pattern {
         if self.kinds.len() == 1 {
             return visit(first, end - first, 0);
         }
-        let length = self.stretches[self.stretches.len() - 1].0;
+        let length = self.stretches[self.stretches.len() - 1].end;
         let mut tick = first;
         let mut base = first - first % length;
-        let mut index = self.stretches.partition_point(|stretch| base + stretch.0 <= first);
+        let mut index = self.stretches.partition_point(|stretch| base + stretch.end <= first);
         while tick < end {
-            let (until, kind) = self.stretches[index];
+            let Stretch { end: until, kind } = self.stretches[index];
             let count = end.min(base + until) - tick;
             visit(tick, count, kind);
             tick += count;

@@ -40,12 +40,12 @@ impl Numbers {
         self.all.extend(values);
     }
 
-    pub fn put_count(&mut self, count: usize) {
+    pub(crate) fn put_count(&mut self, count: usize) {
         self.all.push(count as f64);
     }
 
     /// As two whole numbers of 52 bits.
-    pub fn put_stamp(&mut self, stamp: Stamp) {
+    pub(crate) fn put_stamp(&mut self, stamp: Stamp) {
         self.put([stamp.div_euclid(TICK) as f64, stamp.rem_euclid(TICK) as f64]);
     }
 
@@ -55,16 +55,20 @@ impl Numbers {
         Some(taken)
     }
 
+    pub(crate) fn take_one(&mut self) -> Option<f64> {
+        Some(self.take(1)?[0])
+    }
+
     pub fn fill(&mut self, values: &mut [f64]) -> Option<()> {
         self.take(values.len()).map(|taken| values.copy_from_slice(taken))
     }
 
-    pub fn take_count(&mut self) -> Option<usize> {
-        let count = self.take(1)?[0];
+    pub(crate) fn take_count(&mut self) -> Option<usize> {
+        let count = self.take_one()?;
         (count as usize as f64 == count).then_some(count as usize)
     }
 
-    pub fn take_stamp(&mut self) -> Option<Stamp> {
+    pub(crate) fn take_stamp(&mut self) -> Option<Stamp> {
         let &[whole, part] = self.take(2)? else { return None };
         let fits = whole.abs() <= (4 * FAR / TICK) as f64 && (0.0..TICK as f64).contains(&part);
         fits.then(|| whole as Stamp * TICK + part as Stamp)

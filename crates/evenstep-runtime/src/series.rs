@@ -8,35 +8,41 @@ use crate::timeline::Stamp;
 /// The samples for which a live run makes room, in an input's queue and in each history.
 pub const ROOM: usize = 4096;
 
+/// What a row is found by.
+#[derive(Clone, Copy, Debug)]
+pub struct Key {
+    pub stamp: Stamp,
+    /// A whole number for the owner's use, such as the sample's source. It does not affect the order.
+    pub tag: Stamp,
+}
+
 /// Rows at one stamp stay in the order in which they came. It allocates only when it has more rows
 /// than ever before.
 #[derive(Debug)]
 pub struct Series {
-    /// Each with a second whole number, for its owner's use.
-    stamps: VecDeque<(Stamp, Stamp)>,
+    keys: VecDeque<Key>,
     values: VecDeque<f64>,
     width: usize,
 }
 
 impl Series {
     pub fn new(width: usize) -> Series {
-        Series { stamps: VecDeque::new(), values: VecDeque::new(), width }
+        Series { keys: VecDeque::new(), values: VecDeque::new(), width }
     }
 
     /// Says how many numbers so many rows save.
     pub fn reserve(&mut self, rows: usize) -> usize {
-        self.stamps.reserve(rows);
+        self.keys.reserve(rows);
         self.values.reserve(rows * self.width);
         rows * (self.width + 4)
     }
 
     pub fn rows(&self) -> usize {
-        self.stamps.len()
+        self.keys.len()
     }
 
-    /// The stamp of a row, and its second number.
-    pub fn stamps(&self, row: usize) -> Option<(Stamp, Stamp)> {
-        self.stamps.get(row).copied()
+    pub fn key(&self, row: usize) -> Option<Key> {
+        self.keys.get(row).copied()
     }
 
     pub fn row(&self, row: usize) -> impl Iterator<Item = f64> {
@@ -49,13 +55,13 @@ impl Series {
 
     /// How many rows are at or before `stamp`.
     pub fn count_up_to(&self, stamp: Stamp) -> usize {
-        self.stamps.partition_point(|other| other.0 <= stamp)
+        self.keys.partition_point(|other| other.stamp <= stamp)
     }
 
-    /// The row that has this stamp and this second number.
-    pub fn find(&self, stamp: Stamp, second: Stamp) -> Option<usize> {
+    /// The row that has this stamp and this tag.
+    pub fn find(&self, stamp: Stamp, tag: Stamp) -> Option<usize> {
         (self.count_up_to(stamp - 1)..self.count_up_to(stamp))
-            .find(|&row| self.stamps[row].1 == second)
+            .find(|&row| self.keys[row].tag == tag)
     }
 
     /// The newest row at or before `stamp`, or else the oldest.
@@ -63,9 +69,9 @@ impl Series {
         self.count_up_to(stamp).saturating_sub(1)
     }
 
-    pub fn insert(&mut self, stamp: Stamp, second: Stamp, values: &[f64]) {
+    pub fn insert(&mut self, stamp: Stamp, tag: Stamp, values: &[f64]) {
         let row = self.count_up_to(stamp);
-        self.stamps.insert(row, (stamp, second));
+        self.keys.insert(row, Key { stamp, tag });
         (row * self.width..)
             .zip(&values[..self.width])
             .for_each(|(index, &value)| self.values.insert(index, value));
@@ -73,27 +79,27 @@ impl Series {
 
     /// Adds a row at the end, in place of any that has its stamp.
     pub fn set_newest(&mut self, stamp: Stamp, values: &[f64]) {
-        self.stamps.truncate(self.count_up_to(stamp - 1));
-        self.values.truncate(self.stamps.len() * self.width);
+        self.keys.truncate(self.count_up_to(stamp - 1));
+        self.values.truncate(self.keys.len() * self.width);
         self.insert(stamp, 0, values);
     }
 
     pub fn drop_first(&mut self, rows: usize) {
-        self.stamps.drain(..rows);
+        self.keys.drain(..rows);
         self.values.drain(..rows * self.width);
     }
 
     pub fn save(&self, saved: &mut Numbers) {
-        saved.put_count(self.stamps.len());
-        for (row, &(stamp, second)) in self.stamps.iter().enumerate() {
+        saved.put_count(self.keys.len());
+        for (row, &Key { stamp, tag }) in self.keys.iter().enumerate() {
             saved.put_stamp(stamp);
-            saved.put_stamp(second);
+            saved.put_stamp(tag);
             saved.put(self.row(row));
         }
     }
 
     pub fn restore(&mut self, saved: &mut Numbers) -> Option<()> {
-        self.drop_first(self.stamps.len());
+        self.drop_first(self.keys.len());
         for _ in 0..saved.take_count()? {
             self.insert(saved.take_stamp()?, saved.take_stamp()?, saved.take(self.width)?);
         }

@@ -25,7 +25,7 @@ pub fn tick_from(stamp: Stamp) -> u64 {
 }
 
 /// The last tick that is not after `stamp`.
-pub fn tick_before(stamp: Stamp) -> u64 {
+pub(crate) fn tick_before(stamp: Stamp) -> u64 {
     (stamp >> FRACTION_BITS).max(0) as u64
 }
 
@@ -62,25 +62,35 @@ pub struct Timeline {
     pub clock: Clock,
     /// The logs' stamp that is t = 0, in attoseconds.
     origin: i128,
-    /// The steps in an attosecond.
+    /// The steps in an attosecond, as a numerator and a denominator.
     steps_per_atto: (i128, i128),
-    /// The time of tick 0, as [`in_attos`] gives it.
-    start: (i128, f64),
+    /// The time of tick 0.
+    start: Attoseconds,
     dt: f64,
 }
 
-/// The whole attoseconds in a time, and the part of one that is left.
-pub fn in_attos(time: Time) -> (i128, f64) {
-    let (numerator, denominator) = time.to_fraction();
-    let whole = numerator.div_euclid(denominator).saturating_mul(ATTOS);
-    let rest = numerator.rem_euclid(denominator);
-    match rest.checked_mul(ATTOS) {
-        Some(scaled) => (
-            whole.saturating_add(scaled / denominator),
-            (scaled % denominator) as f64 / denominator as f64,
-        ),
-        None => {
-            (whole.saturating_add((rest as f64 / denominator as f64 * ATTOS as f64) as i128), 0.0)
+/// A time in attoseconds.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Attoseconds {
+    pub whole: i128,
+    /// The part of one that is left.
+    part: f64,
+}
+
+impl Attoseconds {
+    pub fn of(time: Time) -> Attoseconds {
+        let (numerator, denominator) = time.to_fraction();
+        let whole = numerator.div_euclid(denominator).saturating_mul(ATTOS);
+        let rest = numerator.rem_euclid(denominator);
+        match rest.checked_mul(ATTOS) {
+            Some(scaled) => Attoseconds {
+                whole: whole.saturating_add(scaled / denominator),
+                part: (scaled % denominator) as f64 / denominator as f64,
+            },
+            None => {
+                let scaled = rest as f64 / denominator as f64 * ATTOS as f64;
+                Attoseconds { whole: whole.saturating_add(scaled as i128), part: 0.0 }
+            }
         }
     }
 }
@@ -92,27 +102,27 @@ impl Timeline {
             clock,
             origin,
             steps_per_atto,
-            start: in_attos(clock.start()),
+            start: Attoseconds::of(clock.start()),
             dt: clock.dt().to_f64(),
         })
     }
 
     /// Where a log's stamp falls.
     pub fn of_logged(&self, attos: i128) -> Stamp {
-        self.placed((attos.saturating_sub(self.origin), 0.0))
+        self.placed(Attoseconds { whole: attos.saturating_sub(self.origin), part: 0.0 })
     }
 
     /// Where a model time falls.
-    pub fn of_time(&self, time: Time) -> Stamp {
-        self.placed(in_attos(time))
+    pub(crate) fn of_time(&self, time: Time) -> Stamp {
+        self.placed(Attoseconds::of(time))
     }
 
-    fn placed(&self, (attos, part): (i128, f64)) -> Stamp {
-        let whole = self.of_attos(attos.saturating_sub(self.start.0));
-        if part == self.start.1 {
+    fn placed(&self, time: Attoseconds) -> Stamp {
+        let whole = self.of_attos(time.whole.saturating_sub(self.start.whole));
+        if time.part == self.start.part {
             return snapped(whole);
         }
-        let rest = (part - self.start.1) / ATTOS as f64 / self.dt * TICK as f64;
+        let rest = (time.part - self.start.part) / ATTOS as f64 / self.dt * TICK as f64;
         snapped(whole + Stamp::from(rest as i64))
     }
 

@@ -10,7 +10,7 @@ use super::algebra::{covariance_index, estimate_length};
 use super::spec::{FilterSettings, FilterSpec, Source};
 use crate::lane::Lane;
 use crate::saved::Saved;
-use crate::series::{ROOM, Series};
+use crate::series::{Key, ROOM, Series};
 use crate::timeline::{Stamp, stamp_of};
 
 /// The most calls for which a live run makes room.
@@ -166,7 +166,9 @@ impl FilterHistory {
         if self.initial_state.is_empty() {
             self.start(spec, &mut functions.initial, lane.run);
         }
-        while let Some((stamp, source)) = self.inbox.stamps(0).filter(|&(stamp, _)| stamp <= now) {
+        while let Some(Key { stamp, tag: source }) =
+            self.inbox.key(0).filter(|key| key.stamp <= now)
+        {
             self.inbox.read(0, &mut self.row);
             self.inbox.drop_first(1);
             self.seen.read(self.seen.held(stamp), &mut self.row[self.sample_width..]);
@@ -379,10 +381,10 @@ impl FilterHistory {
         {
             series.restore(state)?;
         }
-        self.driving.stamps(0)?;
+        self.driving.key(0)?;
         let estimate = self.events.restart(state.take_stamp()?);
         for place in saved_places(spec.frame.states) {
-            estimate[place] = state.take(1)?[0];
+            estimate[place] = state.take_one()?;
         }
         for _ in 0..state.take_count()? {
             let stamp = state.take_stamp()?;

@@ -373,8 +373,8 @@ impl History {
         self.recalled = None;
         self.first_out_of_range = None;
         self.pieces.clear();
-        self.magnitude = saved.state.take(1)?[0];
-        self.last_sample = saved.state.take(1)?[0];
+        self.magnitude = saved.state.take_one()?;
+        self.last_sample = saved.state.take_one()?;
         for _ in 0..saved.state.take_count()? {
             let &[start, end, roughness, a, b, c, d] = saved.state.take(History::PIECE_LENGTH)?
             else {

@@ -10,7 +10,7 @@ use evenstep_diagnostics::{Error, Result};
 use super::spec::{InputSettings, PllSettings};
 use crate::saved::Numbers;
 use crate::series::{ROOM, Series};
-use crate::timeline::{FAR, Stamp, Timeline, in_attos, snapped, stamp_of};
+use crate::timeline::{Attoseconds, FAR, Stamp, Timeline, snapped, stamp_of};
 
 pub const PLL_OUTPUTS: [&str; 3] = ["offset", "rate", "stamp"];
 /// The attoseconds in the unit of a PLL's stamps.
@@ -19,7 +19,7 @@ const NANO: i128 = 1_000_000_000;
 #[derive(Debug)]
 enum Source {
     Logged(Arc<Log>, LogCursor),
-    /// By arrival, each with its stamp.
+    /// Sorted by their times of arrival, with each sample's own stamp as its tag.
     Queued(Series),
 }
 
@@ -96,7 +96,7 @@ impl Arrivals {
 
     fn look_ahead(&mut self) {
         let next = match &self.source {
-            Source::Queued(queue) => queue.stamps(0),
+            Source::Queued(queue) => queue.key(0).map(|key| (key.stamp, key.tag)),
             Source::Logged(_, cursor) => cursor.peek().map(|row| {
                 let stamp = self.timeline.of_logged(row.stamp);
                 let arrival = match row.arrival == row.stamp {
@@ -139,8 +139,9 @@ impl Arrivals {
         let timeline = &self.timeline;
         let now = stamp_of(tick);
         let corrected = self.tracker.as_mut().zip(stamp).and_then(|(tracker, stamp)| {
-            let [theirs, ours] = [in_attos(stamp).0, (timeline.time(now) * ATTOS as f64) as i128]
-                .map(|time| time.saturating_add(timeline.origin()));
+            let on_logs_clock = |attos: i128| attos.saturating_add(timeline.origin());
+            let theirs = on_logs_clock(Attoseconds::of(stamp).whole);
+            let ours = on_logs_clock((timeline.time(now) * ATTOS as f64) as i128);
             tracker.update(theirs, ours, timeline)
         });
         let stamp = corrected.or(stamp.map(|stamp| timeline.of_time(stamp))).unwrap_or(now);

@@ -23,6 +23,16 @@ enum Interpolation {
     Linear(Box<Lines>),
 }
 
+impl Interpolation {
+    /// The latest stamp that a signal has had.
+    fn newest(&self, signal: usize) -> Option<Stamp> {
+        match self {
+            Interpolation::Hold { stamps, .. } => Some(stamps[signal]),
+            Interpolation::Linear(lines) => lines.newest(signal),
+        }
+    }
+}
+
 /// How the ticks have fitted an input's samples.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Slip {
@@ -58,14 +68,6 @@ struct Signals {
 }
 
 impl Signals {
-    /// The latest stamp that a signal has had.
-    fn newest(interpolation: &Interpolation, signal: usize) -> Option<Stamp> {
-        match interpolation {
-            Interpolation::Hold { stamps, .. } => Some(stamps[signal]),
-            Interpolation::Linear(lines) => lines.newest(signal),
-        }
-    }
-
     /// Whether a sample differs from the values that are held.
     fn would_change(&self, sample: &[f64]) -> bool {
         let Interpolation::Hold { values, .. } = &self.interpolation else { return false };
@@ -80,7 +82,7 @@ impl Signals {
         let mut has_given_up = false;
         if let Some(watchdog) = &mut self.watchdog {
             let is_newer = |&signal: &usize| {
-                Signals::newest(&self.interpolation, signal).is_none_or(|newest| stamp > newest)
+                self.interpolation.newest(signal).is_none_or(|newest| stamp > newest)
             };
             given.clone().filter(is_newer).for_each(|signal| watchdog.hear(stamp_of(tick), signal));
             has_given_up = watchdog.has_given_up_on(sample);

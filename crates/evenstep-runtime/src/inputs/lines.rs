@@ -306,7 +306,7 @@ impl Lines {
         for signal in &mut self.signals {
             signal.history = empty_history();
             for _ in 0..saved.take_count()? {
-                signal.push(saved.take_stamp()?, saved.take(1)?[0], -2 * FAR);
+                signal.push(saved.take_stamp()?, saved.take_one()?, -2 * FAR);
             }
             if let Some(silences) = &mut signal.silences {
                 silences.count = saved.take_count()?;

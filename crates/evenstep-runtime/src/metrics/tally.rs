@@ -139,12 +139,12 @@ impl<R: Real> Tally<R> {
 
 impl Tally<f64> {
     /// Whether a value that is not finite has taken its result away.
-    pub fn is_spoilt(self, kind: Kind) -> bool {
+    pub(crate) fn is_spoilt(self, kind: Kind) -> bool {
         kind != Kind::SettlingTime && !self.total.is_finite()
     }
 
     /// When an extreme was reached, if that was since the run was last resumed.
-    pub fn time_of_extreme(self, kind: Kind) -> Option<f64> {
+    pub(crate) fn time_of_extreme(self, kind: Kind) -> Option<f64> {
         let is_extreme = matches!(kind, Kind::Max | Kind::Min) && self.count > 0.0;
         Some(self.reached_at)
             .filter(|time| is_extreme && time.is_finite() && self.total.is_finite())
