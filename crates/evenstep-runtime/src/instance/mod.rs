@@ -8,8 +8,10 @@
 //! | `stretch` | A shortcut with the same bits, for ticks that are only arithmetic |
 //! | `group` | The runs that share the lanes of a kernel |
 //! | `start` | From a program to an instance at tick 0 |
-//! | `state` | What a user reads and changes between steps, and what a checkpoint keeps |
+//! | `state` | What a user reads and changes between steps |
+//! | `checkpoint` | What inputs, blocks and metrics remember, as lists of numbers |
 
+mod checkpoint;
 mod group;
 mod plant_step;
 mod start;
