@@ -9,7 +9,7 @@
 //! within itself is scaled, which keeps each momentum that its contacts keep.
 
 use super::bodies::{Bodies, MotionKind, Motions};
-use super::touches::{Marks, Span, Touches};
+use super::touches::{Marks, Subspace, Touches};
 use crate::vector::Vec3;
 
 /// A surplus that is only rounding, as a part of the kinetic energy.
@@ -24,7 +24,7 @@ const MOST_SCALE: f64 = 1.5;
 #[derive(Clone, Copy, Debug, Default)]
 struct Island {
     marks: Marks,
-    blocked: Span,
+    blocked: Subspace,
     mass: f64,
     /// The centre of mass at the start and at the end, and its final velocity.
     start_centre: Vec3,
@@ -264,8 +264,8 @@ impl Island {
             self.surplus + 0.5 * new_rotation.dot(self.angular_momentum + missing) - rotating;
         let internal = self.kinetic - 0.5 * self.mass * velocity.dot(velocity) - rotating;
 
-        let margin = self.allowance
-            + self.kinetic * if self.has_rods_alone() { RODS_ALONE } else { ROUNDING };
+        let ignored_part = if self.has_rods_alone() { RODS_ALONE } else { ROUNDING };
+        let margin = self.allowance + self.kinetic * ignored_part;
         let is_elastic = marks.has(Marks::BOUNCED) && !marks.has(Marks::DISSIPATES);
         let is_lifted =
             is_untangling && marks.has(Marks::TOUCHED) && !marks.has(Marks::COMPLIANT_RODS);

@@ -232,7 +232,7 @@ impl Bodies {
     /// Unless it is pinned, or already has a stricter kind of motion.
     #[inline(always)]
     pub fn constrain(&mut self, id: u32, motion_kind: MotionKind) {
-        if self.inverse_masses.get(id as usize).is_some_and(|&inverse| inverse > 0.0) {
+        if self.is_free(id) {
             self.motion_kinds[id as usize] = self.motion_kinds[id as usize].max(motion_kind);
         }
     }

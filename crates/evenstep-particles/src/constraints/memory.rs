@@ -9,6 +9,8 @@ const CONTACTS: usize = 1;
 const OVERLAP: usize = 2;
 /// Two ids, an impulse and a torque.
 pub const NUMBERS_IN_LOAD: usize = 8;
+/// Version 1 of the format has no torque.
+const NUMBERS_IN_VERSION_1_LOAD: usize = 5;
 
 /// The error that rods may make in a step with no note, as a fraction of the kinetic energy.
 const MAX_QUIET_ENERGY_ERROR: f64 = 0.05;
@@ -16,6 +18,12 @@ const MAX_QUIET_ENERGY_ERROR: f64 = 0.05;
 /// A particle's id, and its partner's. The partner is a later particle, or else a solid: solids are
 /// numbered on from the last particle.
 pub type Pair = [u32; 2];
+
+/// Of two ids that may come in either order.
+#[inline(always)]
+pub fn pair_of(one: u32, other: u32) -> Pair {
+    [one.min(other), one.max(other)]
+}
 
 /// The steps in which some error was over its limit.
 #[derive(Clone, Copy, Debug, Default)]
@@ -177,7 +185,7 @@ impl Memory {
     /// In version 1 a load has no torque, and what follows the loads is not needed. Its solver of contacts fell short
     /// in every falling pile, which is not worth a note.
     pub fn from_version_1(numbers: &[f64], particles: usize) -> Option<Memory> {
-        let mut memory = Memory::with_loads_of(5, numbers, particles)?.0;
+        let mut memory = Memory::with_loads_of(NUMBERS_IN_VERSION_1_LOAD, numbers, particles)?.0;
         memory.shortfalls[CONTACTS] = Excesses::default();
         Some(memory)
     }

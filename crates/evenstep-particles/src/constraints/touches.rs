@@ -54,7 +54,7 @@ pub struct Touches {
     /// By particle.
     pub marks: Vec<Marks>,
     /// By particle, the directions in which smooth solids have pushed it.
-    pub blocked: Vec<Span>,
+    pub blocked: Vec<Subspace>,
     has_changed: bool,
     /// Whether any contact has pushed in this step.
     pub has_any: bool,
@@ -65,7 +65,7 @@ impl Touches {
         Touches {
             islands: Islands::new(count),
             marks: vec![Marks::default(); count],
-            blocked: vec![Span::default(); count],
+            blocked: vec![Subspace::default(); count],
             has_changed: true,
             has_any: false,
         }
@@ -76,7 +76,7 @@ impl Touches {
         if std::mem::take(&mut self.has_any) | std::mem::take(&mut self.has_changed) {
             self.islands.copy_from(&of_rods.islands);
             self.marks.copy_from_slice(&of_rods.marks);
-            self.blocked.fill(Span::default());
+            self.blocked.fill(Subspace::default());
         }
     }
 
@@ -150,14 +150,14 @@ impl Touches {
     }
 }
 
-/// Orthonormal directions.
+/// A linear subspace, by an orthonormal basis: the first `count` of the `axes`.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Span {
+pub struct Subspace {
     pub axes: [Vec3; 3],
     pub count: usize,
 }
 
-impl Span {
+impl Subspace {
     pub fn without(&self, vector: Vec3) -> Vec3 {
         self.axes[..self.count].iter().fold(vector, |rest, &axis| rest.across(axis))
     }

@@ -1,20 +1,16 @@
 //! The broad phase: what each particle may touch during a step.
 //!
 //! Each particle has a ball that holds it for some steps, and a list of the solids and other balls
-//! that this meets. Balls are found through a hashed grid for each size, by powers of two, so the
-//! time is linear whatever the mix of sizes and speeds. What is done with a pair never depends on
-//! the balls, so their age changes no bit.
+//! that this meets. Balls are found through `grid`. What is done with a pair never depends on the
+//! balls, so their age changes no bit.
 
 use super::super::Bodies;
-use super::super::memory::Pair;
+use super::super::memory::{Pair, pair_of};
 use super::PIECE;
+use super::grid::Grid;
 use crate::obstacle::Sweep;
 use crate::vector::Vec3;
 use crate::workers::Workers;
-
-const NONE: u32 = u32::MAX;
-const LEVELS: usize = 48;
-const RESERVED_LEVELS: usize = 12;
 
 #[derive(Clone, Copy, Debug)]
 pub struct BoundingSphere {
@@ -38,23 +34,6 @@ impl BoundingSphere {
     }
 }
 
-#[derive(Debug, Default)]
-struct Level {
-    members: Vec<u32>,
-    largest: f64,
-}
-
-#[derive(Debug, Default)]
-struct Grid {
-    balls: Vec<BoundingSphere>,
-    /// The side of the finest cells.
-    finest: f64,
-    levels: Vec<Level>,
-    /// The last entry of each bucket; and each entry's particle, with the entry before it.
-    buckets: Vec<u32>,
-    entries: Vec<[u32; 2]>,
-}
-
 #[derive(Debug)]
 pub struct BroadPhase {
     colliders: Vec<bool>,
@@ -69,14 +48,8 @@ pub struct BroadPhase {
 
 impl BroadPhase {
     pub fn reserve(&mut self, partners: usize) {
-        let count = self.lists.len();
-        let grid = &mut self.grid;
         self.lists.iter_mut().for_each(|list| list.reserve(partners));
-        grid.balls.reserve(count);
-        grid.buckets.reserve(4 * count);
-        grid.entries.reserve(4 * count);
-        grid.levels.resize_with(grid.levels.len().max(RESERVED_LEVELS), Level::default);
-        grid.levels.iter_mut().for_each(|level| level.members.reserve(4 * count));
+        self.grid.reserve(self.lists.len());
     }
 
     pub fn new(colliders: Vec<bool>, mut joined: Vec<Pair>, obstacles: usize) -> BroadPhase {
@@ -118,7 +91,7 @@ impl BroadPhase {
             .filter(|&id| self.grid.balls.get(id).is_none_or(|ball| !ball.contains(&need(id))))
             .count();
         // Each ball that is moved leaves an entry behind.
-        if 4 * strays <= count && self.grid.entries.len() + strays <= 3 * count / 2 {
+        if 4 * strays <= count && self.grid.entry_count() + strays <= 3 * count / 2 {
             (0..count).filter(|_| strays > 0).for_each(|id| self.cover_one(bodies, id, need(id)));
             return self.follow_obstacles(workers, bodies);
         }
@@ -126,17 +99,8 @@ impl BroadPhase {
         let grid = &mut self.grid;
         grid.balls.clear();
         grid.balls.extend((0..count).map(|id| need(id).with_margin(bodies.radii[id])));
-        let colliding = || (0..count).filter(|&id| self.colliders[id]);
-        grid.finest =
-            3.0 * colliding().map(|id| grid.balls[id].radius).fold(f64::INFINITY, f64::min);
-        for level in &mut grid.levels {
-            level.members.clear();
-            level.largest = 0.0;
-        }
-        grid.entries.clear();
-        grid.buckets.clear();
-        grid.buckets.resize((2 * colliding().count()).next_power_of_two(), NONE);
-        colliding().for_each(|id| grid.insert(bodies, id));
+        grid.rebuild(bodies, &self.colliders);
+
         let mut lists = std::mem::take(&mut self.lists);
         workers.each(lists.chunks_mut(PIECE).enumerate(), |(piece, lists)| {
             (piece * PIECE..).zip(lists).for_each(|(id, list)| self.search(bodies, id, list));
@@ -200,9 +164,7 @@ impl BroadPhase {
             });
             list.sort_unstable();
             list.dedup();
-            list.retain(|&other| {
-                self.joined.binary_search(&[other.min(id as u32), other.max(id as u32)]).is_err()
-            });
+            list.retain(|&other| self.joined.binary_search(&pair_of(other, id as u32)).is_err());
         }
         add_solids(bodies, ball, list);
     }
@@ -216,104 +178,5 @@ fn add_solids(bodies: &Bodies, ball: BoundingSphere, list: &mut Vec<u32>) {
     if list.len() > first + 1 {
         list[first..].sort_unstable();
         list.dedup();
-    }
-}
-
-/// The cells of one level along one axis.
-#[derive(Clone, Copy)]
-struct Axis {
-    cells_per_length: f64,
-    /// `None` along an open axis.
-    cells_per_period: Option<i64>,
-}
-
-impl Axis {
-    fn new(side: f64, period: f64) -> Axis {
-        let count = (period / side).floor().clamp(1.0, 1e15);
-        if period > 0.0 {
-            Axis { cells_per_length: count / period, cells_per_period: Some(count as i64) }
-        } else {
-            Axis { cells_per_length: side.recip(), cells_per_period: None }
-        }
-    }
-
-    #[inline(always)]
-    fn cell(self, x: f64) -> i64 {
-        (x * self.cells_per_length).floor().clamp(-1e18, 1e18) as i64
-    }
-
-    #[inline(always)]
-    fn wrapped(self, cell: i64) -> i64 {
-        self.cells_per_period.map_or(cell, |count| cell.rem_euclid(count))
-    }
-}
-
-impl Grid {
-    fn axes(&self, bodies: &Bodies, level: usize) -> [Axis; 3] {
-        bodies.space.periods.map(|period| Axis::new(self.finest * (1u64 << level) as f64, period))
-    }
-
-    /// Cells that are next to each other along x have buckets that are.
-    #[inline(always)]
-    fn bucket(&self, level: usize, [x, y, z]: [i64; 3]) -> usize {
-        let row = (y as u64 ^ (z as u64).rotate_left(28) ^ (level as u64) << 56)
-            .wrapping_mul(0x9e37_79b9_7f4a_7c15)
-            >> 32;
-        row.wrapping_add(x as u64) as usize & (self.buckets.len() - 1)
-    }
-
-    fn insert(&mut self, bodies: &Bodies, id: usize) {
-        let ball = self.balls[id];
-        let level = (((2.0 * ball.radius / self.finest).ceil() as u64).clamp(1, 1 << (LEVELS - 1)))
-            .next_power_of_two()
-            .ilog2() as usize;
-        self.levels.resize_with(self.levels.len().max(level + 1), Level::default);
-        self.levels[level].members.push(id as u32);
-        self.levels[level].largest = self.levels[level].largest.max(ball.radius);
-        let axes = self.axes(bodies, level);
-        let bucket = self.bucket(
-            level,
-            std::array::from_fn(|axis| axes[axis].wrapped(axes[axis].cell(ball.centre.0[axis]))),
-        );
-        self.entries.push([
-            id as u32,
-            std::mem::replace(&mut self.buckets[bucket], self.entries.len() as u32),
-        ]);
-    }
-
-    /// Visits every particle whose ball meets this one, some twice, and some others.
-    #[inline(always)]
-    fn near(&self, bodies: &Bodies, ball: BoundingSphere, mut visit: impl FnMut(u32)) {
-        for (level, Level { members, largest }) in
-            self.levels.iter().enumerate().filter(|level| !level.1.members.is_empty())
-        {
-            let axes = self.axes(bodies, level);
-            let reach = ball.radius + largest;
-            let [xs, ys, zs] = std::array::from_fn(|axis| {
-                let reach = if axis < bodies.space.dimensions { reach } else { 0.0 };
-                let [low, high] =
-                    [-reach, reach].map(|offset| axes[axis].cell(ball.centre.0[axis] + offset));
-                low..=axes[axis].cells_per_period.map_or(high, |count| high.min(low + count - 1))
-            });
-            let cells: f64 = [&xs, &ys, &zs]
-                .map(|range| (range.end() - range.start() + 1) as f64)
-                .iter()
-                .product();
-            if cells > members.len() as f64 {
-                members.iter().copied().for_each(&mut visit);
-                continue;
-            }
-            for (y, z) in
-                zs.flat_map(|z| ys.clone().map(move |y| (axes[1].wrapped(y), axes[2].wrapped(z))))
-            {
-                for x in xs.clone() {
-                    let mut next = self.buckets[self.bucket(level, [axes[0].wrapped(x), y, z])];
-                    while let Some(&[id, before]) = self.entries.get(next as usize) {
-                        visit(id);
-                        next = before;
-                    }
-                }
-            }
-        }
     }
 }

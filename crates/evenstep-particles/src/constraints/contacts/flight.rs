@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::super::bodies::{Bodies, MotionKind, Motions};
-use super::super::memory::Pair;
+use super::super::memory::{Pair, pair_of};
 use super::geometry::ROUNDING;
 use super::path::{Path, Search};
 use super::solver::Joints;
@@ -318,7 +318,7 @@ impl Collider {
     pub(super) fn look_ahead(&mut self, bodies: &Bodies, id: u32) {
         for index in 0..self.broad_phase.lists[id as usize].len() {
             let other = self.broad_phase.lists[id as usize][index];
-            let prediction = self.predict(bodies, [id.min(other), id.max(other)]);
+            let prediction = self.predict(bodies, pair_of(id, other));
             self.flight.queue.extend(prediction);
         }
     }

@@ -6,7 +6,7 @@
 //! symmetric one stays symmetric, whatever the order of the particles.
 
 use super::super::bodies::{Bodies, MotionKind, Motions, Movable};
-use super::super::memory::{Load, Pair};
+use super::super::memory::{Load, Pair, pair_of};
 use super::super::touches::Touch;
 use super::flight::NEGLIGIBLE_APPROACH;
 use super::geometry::ROUNDING;
@@ -244,9 +244,9 @@ impl Resolution<'_> {
         let jointed = if has_joints { &self.bodies.jointed[..] } else { &[] };
         let direct = impact.contacts.iter().flat_map(|contact| contact.pair);
         for id in direct.chain(jointed.iter().copied()).filter(|&id| self.bodies.is_free(id)) {
-            impact.pairs.extend(
-                broad_phase.lists[id as usize].iter().map(|&other| [id.min(other), id.max(other)]),
-            );
+            impact
+                .pairs
+                .extend(broad_phase.lists[id as usize].iter().map(|&other| pair_of(id, other)));
         }
     }
 
@@ -346,8 +346,9 @@ impl Resolution<'_> {
                 self.enlist(id);
                 if let Some(struck) = self.collider.impact.struck(id).filter(|_| bounces) {
                     struck.rounds += 1;
-                    self.is_stuck |= struck.rounds
-                        > if restitution < 1.0 { COLLAPSE_IMPACTS } else { MOST_ELASTIC_ROUNDS };
+                    let most_rounds =
+                        if restitution < 1.0 { COLLAPSE_IMPACTS } else { MOST_ELASTIC_ROUNDS };
+                    self.is_stuck |= struck.rounds > most_rounds;
                 }
             }
             if bounces {

@@ -16,6 +16,7 @@ mod closing;
 mod covering;
 mod flight;
 mod geometry;
+mod grid;
 mod impact;
 mod lasting;
 mod overlaps;

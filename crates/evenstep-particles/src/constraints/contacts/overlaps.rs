@@ -49,7 +49,8 @@ impl Collider {
         memory: &mut Memory,
     ) -> Result<()> {
         self.leave_solids_and_find_near(workers, bodies)?;
-        for _ in 0..if rigid.is_some() { ROUNDS_WITH_RODS } else { 1 } {
+        let rounds = if rigid.is_some() { ROUNDS_WITH_RODS } else { 1 };
+        for _ in 0..rounds {
             let rods_hold = rigid.as_deref_mut().is_none_or(|rigid| rigid.holds_at(bodies));
             let is_too_deep =
                 |contact: &Contact| contact.gap < -limit(bodies, contact) * contact.size;
@@ -113,11 +114,12 @@ impl Collider {
             let limit = limit(bodies, contact);
             let slop = if limit == SLIGHT { 0.0 } else { LOADED_SLOP * contact.size };
             let is_exempt = limit == f64::INFINITY;
-            contact.room = if is_exempt {
+            let may_close_by = if is_exempt {
                 contact.gap.max(0.0)
             } else {
                 (contact.gap + slop).max(-MAX_RECOVERY * contact.size)
-            } / h;
+            };
+            contact.room = may_close_by / h;
             if limit == SLIGHT && contact.gap < 0.0 || bodies.has_jointed(contact.pair) {
                 tolerance = tolerance.min(0.1 * SLIGHT);
             }

@@ -27,7 +27,7 @@ struct Member {
     listed_at: Vec3,
     /// How far its velocity takes it in a substep, and what its acceleration adds to that in each.
     stride: Vec3,
-    quickening: Vec3,
+    stride_gain: Vec3,
 }
 
 #[derive(Debug)]
@@ -100,7 +100,7 @@ impl Substeps {
             for member in &mut self.members {
                 let moved = &mut self.moved[member.id].value;
                 member.before = *moved;
-                *moved += member.stride + member.quickening;
+                *moved += member.stride + member.stride_gain;
             }
             self.rods.correct(workers.isa, &mut self.moved, length);
             self.correct_rigid_rods(bodies);
@@ -168,14 +168,14 @@ impl Substeps {
                 before: Vec3::ZERO,
                 listed_at: Vec3::ZERO,
                 stride: Vec3::ZERO,
-                quickening: Vec3::ZERO,
+                stride_gain: Vec3::ZERO,
             };
             if bodies.is_moving_pin(id) {
                 member.stride = motions.velocities[id].value * length;
             } else if self.is_chosen[self.islands.root(id as u32)] {
                 bodies.constrain(id as u32, MotionKind::Substepped);
                 member.stride = bodies.start_velocities[id] * length;
-                member.quickening = bodies.accelerations[id] * (length * length);
+                member.stride_gain = bodies.accelerations[id] * (length * length);
             } else {
                 continue;
             }
@@ -193,12 +193,10 @@ impl Substeps {
             let [first, second] = rod.ends.map(|id| id as usize);
             let at_start =
                 bodies.space.between(bodies.start_positions[first], bodies.start_positions[second]);
-            let (length, direction) = (at_start + self.moved[first].value
-                - self.moved[second].value)
-                .length_and_direction();
-            let impulse = direction
-                * ((rod.length - length)
-                    / (bodies.inverse_masses[first] + bodies.inverse_masses[second]));
+            let span = at_start + self.moved[first].value - self.moved[second].value;
+            let (length, direction) = span.length_and_direction();
+            let inverse_mass = bodies.inverse_masses[first] + bodies.inverse_masses[second];
+            let impulse = direction * ((rod.length - length) / inverse_mass);
             self.moved[first].push(impulse);
             self.moved[second].push(-impulse);
         }
@@ -219,17 +217,16 @@ impl Substeps {
             if bodies.is_free(id as u32) {
                 motions.velocities[id].value = (moved - before) * substep.length.recip();
             }
-            is_stale |=
-                (moved - listed_at).dot(moved - listed_at) > self.reaches[id] * self.reaches[id];
+            let since_listed = moved - listed_at;
+            is_stale |= since_listed.dot(since_listed) > self.reaches[id] * self.reaches[id];
         }
         if is_stale {
             for member in &mut self.members {
                 let radius = bodies.radii[member.id];
                 let stride = (self.moved[member.id].value - member.before).length();
                 member.listed_at = member.before;
-                self.reaches[member.id] = (SKIN
-                    * if radius > 0.0 { radius } else { self.shortest_rod })
-                .max(SUBSTEPS_IN_SKIN * stride);
+                let size = if radius > 0.0 { radius } else { self.shortest_rod };
+                self.reaches[member.id] = (SKIN * size).max(SUBSTEPS_IN_SKIN * stride);
             }
             collider.list_for_substeps(workers, bodies, &self.reaches, substep.start)?;
         }
