@@ -12,10 +12,10 @@ use evenstep::{Backend, Method, Model, Settings, Time, Trim};
 #[command(next_help_heading = "Settings")]
 pub struct Overrides<F: Freeing = FreeValues> {
     /// The step, such as 0.01, 1/60, 2ms or 500Hz; alone, it keeps the model's duration
-    #[arg(long, value_name = "TIME", value_parser = evenstep::parse_time, allow_hyphen_values = true)]
+    #[arg(long, value_name = "TIME", value_parser = evenstep::internal::parse_time, allow_hyphen_values = true)]
     dt: Option<Time>,
     /// The length of the run, such as 10, 1day or 2*pi; alone, it keeps the model's step
-    #[arg(long, value_name = "TIME", value_parser = evenstep::parse_time, allow_hyphen_values = true)]
+    #[arg(long, value_name = "TIME", value_parser = evenstep::internal::parse_time, allow_hyphen_values = true)]
     duration: Option<Time>,
     /// The number of steps; alone, it keeps the model's step
     #[arg(long, value_name = "N", value_parser = count, allow_negative_numbers = true)]

@@ -22,7 +22,7 @@ pub struct CompareOptions {
     #[arg(long, value_name = "NAMES", value_delimiter = ',', hide_possible_values = true, value_parser = method_names())]
     methods: Vec<String>,
     /// The steps, likewise; each must divide the duration [default: the model's]
-    #[arg(long, value_name = "TIMES", value_delimiter = ',', value_parser = evenstep::parse_time, allow_hyphen_values = true)]
+    #[arg(long, value_name = "TIMES", value_delimiter = ',', value_parser = evenstep::internal::parse_time, allow_hyphen_values = true)]
     dts: Vec<Time>,
     /// Write every row (.csv, .json, .parquet, or `-` for CSV on standard output), a page (.html) or a figure (.svg); may repeat
     #[arg(short, long, value_name = "FILE")]

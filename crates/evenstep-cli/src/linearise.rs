@@ -26,7 +26,7 @@ pub struct LineariseOptions {
     #[arg(long, value_name = "NAME")]
     open: Option<String>,
     /// Run the model to this time first
-    #[arg(long, value_name = "TIME", value_parser = evenstep::parse_time, allow_hyphen_values = true)]
+    #[arg(long, value_name = "TIME", value_parser = evenstep::internal::parse_time, allow_hyphen_values = true)]
     at: Option<Time>,
     /// Write a page (.html), a figure (.svg) or the matrices (.json); may repeat
     #[arg(short, long, value_name = "FILE")]

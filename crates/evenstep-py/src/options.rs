@@ -15,7 +15,7 @@ impl Scalar {
     /// `name` is what an error calls it.
     pub fn time(&self, name: &str) -> Result<Time> {
         let time = match self {
-            Scalar::Text(text) => evenstep::parse_time(text),
+            Scalar::Text(text) => evenstep::internal::parse_time(text),
             Scalar::Number(number) => Time::try_from(*number),
         };
         time.map_err(|error| Error::from(error).within(&format!("`{name}`")))

@@ -101,7 +101,6 @@ pub use settings::Settings;
 pub use simulation::{Energy, Rows, Simulation};
 pub use sweep::{MemberStatus, Passes, Spread, Sweep, SweepSummary, SweepTable, Values};
 pub use testing::{Finding, Outcome, Test, TestCase, TestResults};
-pub use timing::parse_time;
 pub use trajectory::Trajectory;
 pub use trim::{SteadyState, Trim};
 
@@ -121,6 +120,7 @@ pub mod internal {
     pub use crate::settings::Path;
     pub use crate::simulation::Pace;
     pub use crate::sweep::{Chunk, Executor, Part, Task};
+    pub use crate::timing::parse_time;
     #[cfg(feature = "live")]
     pub use crate::{live::Viewer, live::apply_datagram, run::timing_json};
 }

@@ -12,7 +12,7 @@ use std::f64::consts::FRAC_1_PI;
 use evenstep_core::internal::Function;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Binary, Graph, Node, Op, Symbol, Unary, reads};
+use super::{Binary, Gradient, Graph, Node, Op, Symbol, Unary, reads};
 
 /// Formulas that stay on one branch of each timed jump, through all the stages of a step.
 pub struct Smoothed {
@@ -33,15 +33,22 @@ impl Graph {
         {
             *side = inner;
         }
-        self.branches_under(&sides)
+        self.jumps_under(&sides).into_iter().map(|jump| self.branch(jump)).collect()
     }
 
-    /// The branches of the jumps in some expressions.
-    pub fn branches_under(&mut self, roots: &[Node]) -> Vec<Node> {
+    /// The branches of the jumps in an expression, and more that change where their arguments turn back.
+    pub fn branches_and_turns(&mut self, expression: Node) -> Vec<Node> {
+        let jumps = self.jumps_under(&[expression]);
+        let mut branches = Vec::from_iter(jumps.iter().map(|&jump| self.branch(jump)));
+        branches.extend(self.slope_signs(&jumps, reads::STATE | reads::TIME, |_| true));
+        branches
+    }
+
+    fn jumps_under(&mut self, roots: &[Node]) -> Vec<Node> {
         let mut jumps = self.reachable(roots, reads::STATE | reads::TIME);
         self.spend(jumps.len());
         jumps.retain(|&node| self.is_jump(node));
-        jumps.into_iter().map(|jump| self.branch(jump)).collect()
+        jumps
     }
 
     /// The one argument that varies, if the node only rises or only falls with it.
@@ -175,22 +182,28 @@ impl Graph {
             }
         }
 
-        // Any other turn, by the sign of the argument's slope.
+        branches.extend(self.slope_signs(jumps, reads::TIME, |symbol| symbol == Symbol::Time));
+        branches
+    }
+
+    /// The signs of the slopes of the `jumps`' arguments, by each variable. Those read one of `kinds`.
+    fn slope_signs(
+        &mut self,
+        jumps: &[Node],
+        kinds: u8,
+        is_variable: impl Fn(Symbol) -> bool,
+    ) -> Vec<Node> {
         let argument = |&jump: &Node| match self.op(jump) {
             Op::Binary(Binary::Elementary(_), a, b) => self.div(a, b),
             Op::Binary(_, a, b) => self.binary(Binary::Sub, a, b),
             op => op.arguments().next().unwrap_or(jump),
         };
         let arguments: Vec<Node> = jumps.iter().map(argument).collect();
-        let is_time = |_, op| op == Op::Symbol(Symbol::Time);
-        for gradient in self.gradients(&arguments, reads::TIME, is_time) {
-            for slope in gradient.into_values() {
-                if self.reads(slope, reads::TIME) {
-                    branches.push(self.unary(Unary::Sign, slope));
-                }
-            }
-        }
-        branches
+        let is_variable = |_, op: Op| op.as_symbol().is_some_and(&is_variable);
+        let gradients = self.gradients(&arguments, kinds, is_variable);
+        let mut slopes = Vec::from_iter(gradients.into_iter().flat_map(Gradient::into_values));
+        slopes.retain(|&slope| self.reads(slope, kinds));
+        slopes.into_iter().map(|slope| self.unary(Unary::Sign, slope)).collect()
     }
 
     /// Copies of the nodes in `order`, which all read the time, with `time` in its place.

@@ -28,7 +28,7 @@ pub struct PiecewisePrimes {
 
 #[derive(Clone, Debug)]
 struct PiecewisePrime {
-    /// The expression, and then the branch of each of its jumps.
+    /// The expression, and then its branches.
     plan: Plan,
     /// What the branches read.
     variables: Vec<Symbol>,
@@ -40,7 +40,7 @@ impl PiecewisePrimes {
         let mut primes = Vec::new();
         let mut expressions = Vec::new();
         for PrimedExpression { expression, span } in primed {
-            let branches = graph.branches_under(&[expression]);
+            let branches = graph.branches_and_turns(expression);
             if branches.is_empty() {
                 continue;
             }
@@ -73,7 +73,7 @@ impl System {
         for prime in primes {
             for &variable in &prime.variables {
                 if let Some(name) = self.name_to_vary(variable)
-                    && let Some(jump) = search.find(&prime.plan, variable)
+                    && let Some(jump) = search.find(&prime.plan, variable, prime.variables.len() > 1)
                 {
                     return Err(self.impulse(prime, name, &jump));
                 }

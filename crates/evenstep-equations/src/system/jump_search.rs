@@ -1,21 +1,28 @@
 //! Looks numerically for a jump in a piecewise expression.
 //!
 //! It varies the time, one state or one input, and holds the rest still. Where a branch changes, it
-//! finds the two sides by bisection, and compares their values. So it can miss a jump that needs two
-//! variables to move, or a branch that changes and changes back between two samples.
+//! finds the two sides by bisection, and compares their values. It can miss a jump that needs the
+//! other variables to lie in a narrow range.
 
 use std::f64::consts::TAU;
 use std::iter::successors;
 
 use super::System;
-use crate::graph::{Plan, Symbol};
+use crate::graph::{Op, Plan, Symbol, Unary};
 
 /// A variable is moved by distances that double, from the inverse of this up to this.
 const FURTHEST: f64 = (1 << 30) as f64;
 /// A branch that keeps changing, such as that of `mod(t, 1)`, is followed only this many times.
 const MAX_CHANGES: u32 = 4;
-/// A smaller jump, as a share of the values nearby, is put down to rounding.
-const NEGLIGIBLE_JUMP: f64 = 1e-6;
+/// A jump is put down to rounding if it is under the first share of the change nearby, or under the
+/// second of the value itself.
+const SHARE_OF_CHANGE: f64 = 1e-6;
+const SHARE_OF_VALUE: f64 = 1e-13;
+/// Where that change is sampled, as parts of the distance moved. They are not round numbers, which
+/// would fall on the zeros of a periodic wave.
+const NEARBY: [f64; 2] = [-0.193, 0.271];
+/// The sizes at which the other variables are held in turn, since `t > 1 and x < 0` needs both to move.
+const HELD_SIZES: [f64; 3] = [1.0, 1e6, -1e6];
 /// After evaluating so many nodes, a search finds no more jumps. Only models of very many like
 /// elements reach it.
 const MAX_EVALUATIONS: usize = 20_000_000;
@@ -55,6 +62,8 @@ pub struct JumpSearch<'a> {
     system: &'a System,
     slots: &'a [f64],
     start_time: f64,
+    /// One of [`HELD_SIZES`].
+    held_size: f64,
     /// Scratch, by node.
     values: Vec<f64>,
     evaluations: usize,
@@ -62,19 +71,23 @@ pub struct JumpSearch<'a> {
 
 impl<'a> JumpSearch<'a> {
     pub fn new(system: &'a System, slots: &'a [f64], start_time: f64) -> JumpSearch<'a> {
-        JumpSearch { system, slots, start_time, values: Vec::new(), evaluations: 0 }
+        JumpSearch { system, slots, start_time, held_size: 1.0, values: Vec::new(), evaluations: 0 }
     }
 
-    /// The plan's roots are an expression, and then the branch of each of its jumps.
-    pub fn find(&mut self, plan: &Plan, variable: Symbol) -> Option<Jump> {
+    /// The plan's roots are an expression, and then its branches, which may read other variables too.
+    pub fn find(&mut self, plan: &Plan, variable: Symbol, has_others: bool) -> Option<Jump> {
         // No run goes back before its start.
         let directions: &[f64] = if variable == Symbol::Time { &[1.0] } else { &[1.0, -1.0] };
-        directions.iter().find_map(|&direction| self.along(plan, variable, direction))
+        let held_sizes = if has_others { &HELD_SIZES[..] } else { &HELD_SIZES[..1] };
+        held_sizes.iter().find_map(|&size| {
+            self.held_size = size;
+            directions.iter().find_map(|&direction| self.along(plan, variable, direction))
+        })
     }
 
     /// The first jump that moving one variable in one direction meets.
     fn along(&mut self, plan: &Plan, variable: Symbol, direction: f64) -> Option<Jump> {
-        let origin = self.value_of(variable);
+        let origin = self.value_of(variable, 1.0);
         let mut near = self.sample(plan, variable, origin);
         let mut changes = vec![0; near.branches.len()];
         let distances = successors(Some(1.0 / FURTHEST), |distance| Some(2.0 * distance));
@@ -88,9 +101,9 @@ impl<'a> JumpSearch<'a> {
                 self.bisect(plan, variable, &mut near, &mut after, &changes);
 
                 let size = direction * (after.value - near.value);
-                let nearby = [-0.25, 0.25]
-                    .map(|part| self.sample(plan, variable, after.at + part * distance).value);
-                if is_real_jump(size, nearby) {
+                let is_rounding = size.abs() <= self.rounding(plan, variable, &after, distance);
+                let is_wrap = near.changed(&after).any(|branch| self.is_wrap(plan, branch, size));
+                if !(is_rounding || is_wrap || size.is_nan()) {
                     return Some(Jump { at: after.at, size });
                 }
                 near.changed(&after).for_each(|branch| changes[branch] += 1);
@@ -99,6 +112,23 @@ impl<'a> JumpSearch<'a> {
             near = far;
         }
         None
+    }
+
+    /// The largest jump that is put down to rounding, at a sample that is about `distance` from the origin.
+    fn rounding(&mut self, plan: &Plan, variable: Symbol, sample: &Sample, distance: f64) -> f64 {
+        let reach = distance.max(sample.at.abs());
+        let [before, after] =
+            NEARBY.map(|part| self.sample(plan, variable, sample.at + part * reach).value);
+        let change = (before - sample.value).abs().max((after - sample.value).abs());
+        (SHARE_OF_CHANGE * change).max(SHARE_OF_VALUE * sample.value.abs())
+    }
+
+    /// Whether `wrap` or `mod` takes a whole turn from an angle, in radians or degrees. The angle
+    /// has then not moved.
+    fn is_wrap(&self, plan: &Plan, branch: usize, size: f64) -> bool {
+        let is_turn = |turn: &f64| (size.abs() / turn - 1.0).abs() < SHARE_OF_CHANGE;
+        let op = self.system.graph.op(plan.roots()[1 + branch]);
+        matches!(op, Op::Unary(Unary::Floor, _)) && [TAU, 360.0].iter().any(is_turn)
     }
 
     /// Closes in on a change of branch, until the samples on its two sides are neighbouring doubles.
@@ -122,21 +152,22 @@ impl<'a> JumpSearch<'a> {
 
     fn sample(&mut self, plan: &Plan, variable: Symbol, at: f64) -> Sample {
         let mut values = std::mem::take(&mut self.values);
-        let symbol = |symbol| if symbol == variable { at } else { self.value_of(symbol) };
+        let symbol = |symbol| if symbol == variable { at } else { self.value_of(symbol, self.held_size) };
         let mut results = self.system.graph.evaluate_in(&mut values, plan, 0.0, symbol);
         self.values = values;
         self.evaluations += plan.size();
         Sample { at, value: results.remove(0), branches: results }
     }
 
-    /// Where a symbol stands while another is moved. A state has an arbitrary value, as its initial
+    /// Where a symbol stands while another is moved. A state has an arbitrary value of about this
+    /// `size`, as its initial
     /// one is often 0, which would hide the jump of the mass in `(m*v)'`.
-    fn value_of(&self, symbol: Symbol) -> f64 {
-        let arbitrary = |index: u32| (INVERSE_GOLDEN_RATIO * f64::from(index + 1)).fract();
+    fn value_of(&self, symbol: Symbol, size: f64) -> f64 {
+        let arbitrary = |index: u32| size * (INVERSE_GOLDEN_RATIO * f64::from(index + 1)).fract();
         match symbol {
             Symbol::Parameter(index) => self.slots[index as usize],
             Symbol::Initial(state) => self.slots[self.system.initial_slot(state)],
-            Symbol::Time | Symbol::InnerTime => self.start_time,
+            Symbol::Time | Symbol::InnerTime => self.start_time + (size.abs() - 1.0),
             Symbol::Rest(_) => 0.0,
             Symbol::State(index) => arbitrary(index),
             // The 1 keeps each apart from the state that has the same index.
@@ -145,12 +176,4 @@ impl<'a> JumpSearch<'a> {
             }
         }
     }
-}
-
-/// Whether a jump stands out from the values `nearby`. An angle that wraps by a whole turn, in
-/// radians or degrees, has not moved.
-fn is_real_jump(size: f64, nearby: [f64; 2]) -> bool {
-    let is_turn = [TAU, 360.0].iter().any(|turn| (size.abs() / turn - 1.0).abs() < NEGLIGIBLE_JUMP);
-    let scale = nearby[0].abs().max(nearby[1].abs());
-    size.abs() > NEGLIGIBLE_JUMP * scale && !is_turn
 }

@@ -84,6 +84,10 @@ fn a_prime_on_a_jump_is_refused() {
         ("road = if(t < 2e-8, 0, sin(1e8*t))\nx' = road'", "jumps by 0.909"),
         ("road = mod(t, 3)\nx' = road'", "jumps by -3 at t = 3"),
         ("road = min(t, 2)\nx'' = road''", "jumps by -1 at t = 2"),
+        ("y = if(abs(t - 1.5) < 0.1, 1, 0)\nx' = y'", "jumps by 1 at t = 1.4"),
+        ("y = if(t < 1, 0, 360)\nx' = y'", "jumps by 360"),
+        ("y = 1e7 + (t > 1)\nx' = y'", "jumps by 1 at"),
+        ("y = if(t > 1 and s > 1.5, 1, 0)\ns' = 1\nx' = y'", "jumps by 1 at"),
         ("m = if(t < 1, 1, 2)\n(m*v)' = 1", "at t = 1"),
         ("m = if(x > -5, 1, 2)\n(m*x')' = -1", "at x = -5"),
         ("x'' = (f(t))''", "monotone-cubic"),
@@ -102,6 +106,7 @@ fn a_prime_on_pieces_that_meet_gives_their_change() {
         "(t > 0.3)*(t - 0.3)",
         "if(t > 0, sin(t), 0)",
         "if(mod(t, 1) < 0.5, mod(t, 1), 1 - mod(t, 1))",
+        "min(mod(t, 1), 1 - mod(t, 1))",
         "sign(t - 1)*(t - 1)^2 + 1",
     ] {
         let model = model("", &format!("y = {pieces}\nx' = y'"));

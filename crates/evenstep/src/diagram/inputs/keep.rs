@@ -13,6 +13,8 @@ pub struct Keep {
     condition: SignalExpression,
     /// What its test is given: the stamp, and then a cell for each name that the condition reads.
     pub cells: Vec<Cell>,
+    /// What the condition calls `row`, if it reads that. In a model's part, the name has a prefix.
+    row_name: Option<String>,
 }
 
 /// One value of a row.
@@ -37,6 +39,10 @@ pub struct RowNames<'a> {
 }
 
 impl RowNames<'_> {
+    fn is_row(&self, name: &str) -> bool {
+        self.parameters.local_name(name) == "row"
+    }
+
     fn cell(&self, name: &str) -> Option<Cell> {
         // In a model's part every name has that part's prefix, which no heading has.
         let heading = self.parameters.local_name(name);
@@ -52,7 +58,7 @@ impl RowNames<'_> {
 
 impl Externals for RowNames<'_> {
     fn contains(&self, name: &str) -> bool {
-        self.parameters.local_name(name) == "row" || self.cell(name).is_some()
+        self.is_row(name) || self.cell(name).is_some()
     }
 
     fn known(&self) -> Vec<String> {
@@ -68,7 +74,9 @@ impl Keep {
         let cells =
             condition.inputs().iter().map(|input| names.cell(&input.name).unwrap_or(Cell::Stamp));
         let cells = [Cell::Stamp].into_iter().chain(cells).collect();
-        Ok(Keep { condition, cells })
+        let row = condition.inputs().iter().find(|input| names.is_row(&input.name));
+        let row_name = row.map(|input| input.name.clone());
+        Ok(Keep { condition, cells, row_name })
     }
 
     pub fn parameters_read(&self) -> impl Iterator<Item = usize> {
@@ -80,10 +88,11 @@ impl Keep {
     pub fn test(&self, parameters: &[f64]) -> Arc<RowTest> {
         let expression = self.condition.clone();
         let parameters = parameters.to_vec();
+        let row_name = self.row_name.clone();
         Arc::new(move |row: u64, cells: &[f64]| {
             let leaf = |leaf: Leaf| match leaf {
                 Leaf::Parameter(index) => parameters[index],
-                Leaf::Signal("row") => row as f64,
+                Leaf::Signal(name) if Some(name) == row_name.as_deref() => row as f64,
                 Leaf::Signal(name) => {
                     cells[1 + expression
                         .inputs()
