@@ -11,14 +11,13 @@ use std::sync::Arc;
 
 use evenstep_diagnostics::{Error, Result};
 
-use super::UnitGuess;
 use super::anomalies::{Anomalies, RowCount};
 use super::cursor::{RowOpener, RowStore};
 use super::duplicates::Deduplicator;
 use super::rows::{RowBuffer, sorted_indices};
 use super::summary::Summary;
 use super::window::{HELD_ROWS, Sorter};
-use super::{Log, LogRow, StampKind, restart};
+use super::{Log, LogRow, StampKind, UnitGuess, restart};
 
 /// A log's rows in the file's order.
 pub trait RowStream: Send {

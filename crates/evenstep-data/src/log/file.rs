@@ -34,7 +34,7 @@ pub struct LogFile {
     pub(super) preview: Arc<Preview>,
     pub(super) limits: Limits,
     pub(super) source: Source,
-    /// What `head` was made from.
+    /// Of the text that `preview` was made from.
     start: Fingerprint,
 }
 
@@ -187,6 +187,11 @@ impl LogFile {
         self.preview.stamp_columns(named)
     }
 
+    /// Each of the columns of `stamps`, and those after it that hold the rest of its stamp.
+    fn with_continuations(&self, stamps: &[usize]) -> Vec<usize> {
+        stamps.iter().flat_map(|&column| self.stamp_columns(&[column])).collect()
+    }
+
     /// Refuses to make a signal's name from a heading that did not decode.
     pub fn check_name(&self, name: &str) -> Result<()> {
         let outcome = require_decoded(&without_degree_signs(name), "the column's name");
@@ -211,8 +216,7 @@ impl LogFile {
     /// A note on the columns with names and no numbers in their first rows, apart from the
     /// `stamps`.
     pub fn unread_note(&self, stamps: &[usize]) -> Option<String> {
-        let stamps: Vec<_> =
-            stamps.iter().flat_map(|&at| self.preview.stamp_columns(&[at])).collect();
+        let stamps = self.with_continuations(stamps);
         let columns = self.preview.headings.iter().zip(&self.preview.columns).enumerate();
         let unread = columns.filter(|(column, (heading, profile))| {
             !heading.text.is_empty() && !profile.is_numeric() && !stamps.contains(column)
@@ -233,8 +237,7 @@ impl LogFile {
 
     /// The columns whose first rows hold numbers, apart from the `stamps`, with their names.
     pub fn numeric_columns(&self, stamps: &[usize]) -> Vec<(usize, Option<String>)> {
-        let stamps: Vec<_> =
-            stamps.iter().flat_map(|&at| self.preview.stamp_columns(&[at])).collect();
+        let stamps = self.with_continuations(stamps);
         let name = |column: usize| {
             let name = &self.preview.headings.get(column)?.name;
             (!name.is_empty()).then(|| name.clone())
@@ -249,12 +252,9 @@ impl LogFile {
     /// Reads every row. It is an error if none is left.
     pub fn scan(&self, selection: Selection) -> Result<Log> {
         // The header must still be the one that the columns were chosen by.
-        read_start(&mut Chunks::open(
-            &self.source,
-            self.limits.chunk_bytes,
-            None,
-            Some(&self.start),
-        )?)?;
+        let mut chunks =
+            Chunks::open(&self.source, self.limits.chunk_bytes, None, Some(&self.start))?;
+        read_start(&mut chunks)?;
         scan::scan(self, selection)
     }
 

@@ -8,6 +8,7 @@
 //! file again.
 
 mod anomalies;
+mod attoseconds;
 mod calendar;
 mod cells;
 mod channel;
@@ -16,6 +17,7 @@ mod cursor;
 mod decimal;
 mod duplicates;
 mod file;
+mod numeric_stamps;
 mod plan;
 mod preview;
 mod profile;
@@ -30,44 +32,25 @@ mod units;
 mod window;
 
 use std::fmt;
-use std::io::Write;
 use std::sync::Arc;
 
 pub use anomalies::Anomalies;
-pub use calendar::{DAY, HOUR, NANOSECOND};
+pub use attoseconds::{ATTOS, DAY, HOUR, NANOSECOND, in_seconds, real_in_attos};
 pub use channel::{Channel, Gap};
 pub use clean::{CleanRows, LogFacts, RowStream, clean};
 pub use cursor::LogCursor;
 #[cfg(test)]
 pub use file::Limits;
 pub use file::LogFile;
+pub use numeric_stamps::{SPREADSHEET_DATES, UnitGuess};
 pub use stamps::{Stamp, StampKind, parse_stamp};
 #[cfg(feature = "parquet")]
 pub use time_column::is_heading_of_time;
 pub use time_column::{TimeColumn, unit_of_clock};
-pub use units::{SPREADSHEET_DATES, UnitGuess, time_unit};
-
-/// Attoseconds in a second, or in the model's unit of time.
-pub const ATTOS: i128 = 1_000_000_000_000_000_000;
+pub use units::time_unit;
 
 /// A log whose rows take more stays in its file, unless they are far out of order.
 pub const MAX_HELD_BYTES: usize = 16 << 20;
-
-/// Converts attoseconds to seconds. It goes through text so as to round only once, and so the stamp
-/// `0.3` gives the number 0.3.
-pub fn in_seconds(attos: i128) -> f64 {
-    let mut buffer = [0; 48];
-    let mut unwritten = &mut buffer[..];
-    write!(unwritten, "{attos}e-18").expect("the longest is 44 bytes");
-    let length = 48 - unwritten.len();
-    str::from_utf8(&buffer[..length]).ok().and_then(|text| text.parse().ok()).unwrap_or(f64::NAN)
-}
-
-/// Converts a count of some `unit` to attoseconds. It goes through the shortest digits, so 0.3 is three tenths.
-/// `None` if it is not finite, or is too large.
-pub fn real_in_attos(count: f64, unit: i128) -> Option<i128> {
-    decimal::TimeScale::new(unit).read(&format!("{count:e}"))?.ok()
-}
 
 /// A column, as a model names it.
 #[derive(Clone, Debug)]
@@ -133,6 +116,7 @@ pub struct Log {
     pub stamp_unit: i128,
     /// Whether its stamps are times of day that pass midnight, or minutes that pass the hour.
     pub has_wrapped: bool,
+    /// What its stamps were taken to be, if neither the model nor the file says.
     pub unit_guess: Option<UnitGuess>,
     pub rows: u64,
     /// The least and the greatest stamp.

@@ -3,10 +3,12 @@
 use evenstep_diagnostics::{Error, Result};
 
 use super::calendar::parse_moment;
+use super::numeric_stamps::{NumericStamps, UnitGuess};
 use super::preview::Preview;
 use super::profile::FirstCell;
 use super::stamps::{StampKind, StampReader, date_order_shown};
-use super::units::{self, HeadingUnit, NumericStamps, UnitGuess};
+use super::time_column::is_heading_of_date;
+use super::units::{self, HeadingUnit};
 use super::{ATTOS, Column, DateOrder, Keep, LogFile, Selection};
 use crate::chunks::Fingerprint;
 use crate::table::{DecimalMarks, RecordStream};
@@ -65,8 +67,7 @@ impl ReadPlan {
         };
         let stamp_unit = time_unit.as_ref().map_or(ATTOS, |numbers| numbers.unit);
 
-        let last_field = last_field_unit(file, time[0], given_time_unit);
-        let unit_guess = match last_field {
+        let unit_guess = match TwoFields::of(file, time[0], given_time_unit) {
             None if preview.columns[time[0]].has_two_fields => Some(UnitGuess::HoursAndMinutes),
             _ => time_unit.as_ref().and_then(|numbers| numbers.guess),
         };
@@ -75,7 +76,8 @@ impl ReadPlan {
         let reader = |columns: Vec<usize>, own_unit: Option<&NumericStamps>, given_unit| {
             let unit = own_unit.map_or(stamp_unit, |numbers| numbers.unit);
             let is_dated = own_unit.is_none() && has_compact_dates(preview, &columns);
-            let counts_minutes = last_field_unit(file, columns[0], given_unit) == Some(ATTOS);
+            let counts_minutes =
+                TwoFields::of(file, columns[0], given_unit) == Some(TwoFields::MinutesAndSeconds);
             let mut reader = StampReader::new(columns, unit, marks, counts_minutes);
             reader.date_order = date_order;
             reader.kind = is_dated.then_some(StampKind::Dated);
@@ -175,20 +177,33 @@ fn has_compact_dates(preview: &Preview, columns: &[usize]) -> bool {
     let is_recent_day = moment.date.readings().any(|(_, day)| (1900..2200).contains(&day.year()));
     let heading = preview.headings.get(columns[0]);
     let has_unit = heading.and_then(units::of_heading).is_some();
-    let is_headed = heading.is_some_and(units::is_heading_of_date);
+    let is_headed = heading.is_some_and(is_heading_of_date);
     is_recent_day && ((moment.time.is_some() && !has_unit) || is_headed || columns.len() > 1)
 }
 
-/// The unit of the `30` in a stamp such as `17:30`, if the column's values show it, or the model's
-/// `given` unit, or a heading with `mm:ss` or `hh:mm`.
-fn last_field_unit(file: &LogFile, column: usize, given: Option<i128>) -> Option<i128> {
-    if file.preview.columns[column].counts_minutes {
-        return Some(ATTOS);
+/// What the two fields of a stamp such as `17:30` are.
+#[derive(Clone, Copy, PartialEq)]
+enum TwoFields {
+    HoursAndMinutes,
+    MinutesAndSeconds,
+}
+
+impl TwoFields {
+    /// By the column's values, or else the model's `given` unit, or else a heading with `mm:ss` or
+    /// `hh:mm`. `None` if none of those shows it.
+    fn of(file: &LogFile, column: usize, given: Option<i128>) -> Option<TwoFields> {
+        // A model gives the unit of the last field, so its `mm:ss` arrives as one second.
+        if file.preview.columns[column].counts_minutes || given == Some(ATTOS) {
+            return Some(TwoFields::MinutesAndSeconds);
+        }
+        if given.is_some() {
+            return Some(TwoFields::HoursAndMinutes);
+        }
+        let headed = file.unit(column)?.to_lowercase();
+        let (first, last) = headed.split_once(':')?;
+        if first.starts_with('m') && last.starts_with('s') {
+            return Some(TwoFields::MinutesAndSeconds);
+        }
+        first.starts_with('h').then_some(TwoFields::HoursAndMinutes)
     }
-    let headed = file.unit(column).unwrap_or_default().to_lowercase();
-    given.or(match headed.split_once(':') {
-        Some((first, last)) if first.starts_with('m') && last.starts_with('s') => Some(ATTOS),
-        Some((first, _)) if first.starts_with('h') => Some(60 * ATTOS),
-        _ => None,
-    })
 }

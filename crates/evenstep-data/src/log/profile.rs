@@ -1,7 +1,7 @@
 //! What the first rows of one column hold.
 
-use super::calendar::{Clock, DAY, parse_clock, parse_duration, parse_moment};
-use super::cells;
+use super::calendar::{Clock, parse_clock, parse_duration, parse_moment};
+use super::{DAY, cells};
 use crate::number;
 use crate::table::DecimalMarks;
 

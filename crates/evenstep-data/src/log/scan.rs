@@ -3,9 +3,9 @@
 use evenstep_diagnostics::{Error, Result, counted};
 
 use super::clean::{CleanRows, LogFacts, clean};
+use super::numeric_stamps::{TOO_MANY_SECONDS, UnitGuess, read_as_seconds};
 use super::plan::ReadPlan;
 use super::reader::RowReader;
-use super::units::{TOO_MANY_SECONDS, UnitGuess, read_as_seconds};
 use super::{Log, LogFile, Selection, StampKind, in_seconds};
 use crate::table::column_label;
 

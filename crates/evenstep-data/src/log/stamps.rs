@@ -5,11 +5,10 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 
 use super::calendar::{
-    Clock, DAY, FieldOrder, HOUR, NANOSECOND, WrittenDate, attos_since_1970, parse_clock,
-    parse_duration, parse_moment,
+    Clock, FieldOrder, WrittenDate, attos_since_1970, parse_clock, parse_duration, parse_moment,
 };
 use super::decimal::TimeScale;
-use super::{ATTOS, DateOrder, cells, in_seconds};
+use super::{ATTOS, DAY, DateOrder, HOUR, NANOSECOND, cells, in_seconds};
 use crate::number;
 use crate::table::{DecimalMarks, Record};
 use crate::text::{quote, trim};

@@ -39,6 +39,10 @@ pub fn is_heading_of_time(heading: &Heading) -> bool {
     evidence_of_heading(heading) == Evidence::Named || units::of_heading(heading).is_some()
 }
 
+pub fn is_heading_of_date(heading: &Heading) -> bool {
+    ["date", "datum"].iter().any(|name| heading.keys()[1].starts_with(name))
+}
+
 /// The attoseconds in the unit of a heading such as `time (ms)`, which is surely that of a clock.
 pub fn unit_of_clock(heading: &Heading) -> Option<i128> {
     match units::of_heading(heading)? {

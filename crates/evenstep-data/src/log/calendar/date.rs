@@ -3,7 +3,8 @@
 use jiff::civil::{Date, date};
 use jiff::fmt::strtime::BrokenDownTime;
 
-use super::{NANOSECOND, split_run};
+use super::split_run;
+use crate::log::NANOSECOND;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum FieldOrder {

@@ -11,13 +11,9 @@ pub use date::{FieldOrder, WrittenDate, attos_since_1970};
 use jiff::SignedDuration;
 pub use time::{Clock, parse_clock};
 
-use super::ATTOS;
 use super::decimal::TimeScale;
+use super::{ATTOS, DAY, NANOSECOND};
 use crate::number;
-
-pub const HOUR: i128 = 3_600 * ATTOS;
-pub const DAY: i128 = 24 * HOUR;
-pub const NANOSECOND: i128 = ATTOS / 1_000_000_000;
 
 /// A date, which a time may follow.
 #[derive(Clone, Copy)]

@@ -3,8 +3,8 @@
 use jiff::civil::Time;
 use jiff::fmt::strtime::BrokenDownTime;
 
-use super::{DAY, NANOSECOND, split_run};
-use crate::log::ATTOS;
+use super::split_run;
+use crate::log::{ATTOS, DAY, NANOSECOND};
 
 /// A time with no date, in attoseconds. Its hours may pass 24.
 #[derive(Clone, Copy)]
