@@ -6,7 +6,7 @@ use super::DataFile;
 use super::decoding::require_decoded;
 use super::number::{self, Bound};
 use super::source::Source;
-use super::table::{Heading, LayoutHints, Table, is_row_of_units};
+use super::table::{Heading, LayoutHints, Table};
 
 /// The columns of a table of members, each after its name.
 pub struct MemberTable {
@@ -28,9 +28,7 @@ pub fn read_members(
     let name = source.name.clone();
     let text = source.load()?;
     let is_known = |heading: &Heading| parameter_of(heading, parameters).is_some();
-    let is_value = |cell: &str| number::parse(cell).is_some();
-    let hints =
-        LayoutHints { is_known: &is_known, is_value, continues: |_, _| false, is_row_of_units };
+    let hints = LayoutHints::of_numbers(&is_known);
     let table = Table::with_hints(&name, &text, source.form, &hints)?;
 
     // Match the headings to the parameters.

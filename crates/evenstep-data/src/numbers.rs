@@ -6,7 +6,7 @@ use super::DataFile;
 use super::log::unit_of_clock;
 use super::number::{self, Bound};
 use super::source::Source;
-use super::table::{Form, Heading, LayoutHints, Table, is_row_of_units};
+use super::table::{Form, Heading, LayoutHints, Table};
 
 /// The numbers of a table, without its title, its header or a column that only numbers its rows.
 pub struct Numbers {
@@ -40,9 +40,8 @@ pub fn read_numbers(file: &DataFile, most: usize) -> Result<Numbers> {
     let source = Source::identify(file)?;
     let name = source.name.clone();
     let text = source.load()?;
-    let is_value = |cell: &str| number::parse(cell).is_some();
-    let hints =
-        LayoutHints { is_known: &|_| false, is_value, continues: |_, _| false, is_row_of_units };
+    let is_known = |_: &Heading| false;
+    let hints = LayoutHints::of_numbers(&is_known);
     // A line that starts with a tab has an empty corner, where other lines are not indented.
     let is_indented = |line: &str| line.starts_with('\t');
     let has_tabs = text
@@ -50,9 +49,8 @@ pub fn read_numbers(file: &DataFile, most: usize) -> Result<Numbers> {
         .rfind(|line| !line.trim().is_empty())
         .is_some_and(|last| last.contains('\t') && !is_indented(last));
     let is_tabbed = source.form == Form::Free && has_tabs && text.lines().any(is_indented);
-    let table =
-        Table::with_hints(&name, &text, if is_tabbed { Form::Sheet } else { source.form }, &hints)?
-            .without_title();
+    let form = if is_tabbed { Form::Sheet } else { source.form };
+    let table = Table::with_hints(&name, &text, form, &hints)?.without_title();
     let is_numbered =
         table.width() > 1 && table.headings().first().is_some_and(|first| first.is_numbering());
 
@@ -64,8 +62,9 @@ pub fn read_numbers(file: &DataFile, most: usize) -> Result<Numbers> {
         }
         let mut cells = Vec::new();
         for column in usize::from(is_numbered)..table.width() {
-            let is_corner =
-                rows.is_empty() && column == 0 && !is_value(&row.text(0).replace(',', "."));
+            let is_corner = rows.is_empty()
+                && column == 0
+                && number::parse(&row.text(0).replace(',', ".")).is_none();
             if is_corner {
                 corner = Some(Heading::new(&row.text(0)));
             }

@@ -6,8 +6,9 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use super::heading::{Heading, headings};
+use super::heading::{Heading, headings, is_row_of_units};
 use super::records::{Record, Records, SPACES, split_comment};
+use crate::number;
 
 /// In order of preference: the later ones also occur inside cells.
 const SEPARATORS: [u8; 5] = [b'\t', b';', b',', b'|', SPACES];
@@ -35,6 +36,14 @@ pub struct LayoutHints<'c> {
     /// Whether the second cell is the rest of the first, which a space has split off.
     pub continues: fn(&str, &str) -> bool,
     pub is_row_of_units: fn(&Record) -> bool,
+}
+
+impl<'c> LayoutHints<'c> {
+    /// For a table whose values are plain numbers, each in one cell.
+    pub fn of_numbers(is_known: &'c dyn Fn(&Heading) -> bool) -> LayoutHints<'c> {
+        let is_value = |cell: &str| number::parse(cell).is_some();
+        LayoutHints { is_known, is_value, continues: |_, _| false, is_row_of_units }
+    }
 }
 
 pub struct Layout<'a> {
