@@ -2,7 +2,8 @@
 
 use evenstep_diagnostics::{Error, Result, nearest};
 
-use crate::number::{self, Bound};
+use super::keys::{items, value_of};
+use super::lattice::{periodic_axes, periodic_box};
 use crate::text::quote;
 
 /// The properties that are read: their spellings, best first, and how many columns each takes.
@@ -16,9 +17,6 @@ const PROPERTIES: [(&[&str], usize); 8] = [
     (&["species", "element", "name", "type"], 1),
     (&["z"], 1),
 ];
-
-/// A cell that was computed from angles has rounding errors where its zeros should be.
-const MAX_SKEW: f64 = 1e-10;
 
 /// Where each property starts among the words of a particle's line.
 #[derive(Default)]
@@ -42,13 +40,17 @@ pub struct Header {
     pub notes: Vec<String>,
 }
 
+/// One of [`PROPERTIES`] that a frame has.
+struct FoundProperty {
+    /// That of its spelling, 0 being best.
+    rank: usize,
+    /// Its first column.
+    start: usize,
+}
+
 impl Header {
     pub fn parse(comment: &str) -> Result<Header> {
-        let value = |key: &str| {
-            key_value_pairs(comment)
-                .find(|pair| pair.0.eq_ignore_ascii_case(key))
-                .map(|pair| pair.1)
-        };
+        let value = |key: &str| value_of(comment, key);
         // Free text may well say `lattice=fcc`.
         let properties = value("Properties").filter(|properties| properties.contains(':'));
         let lattice =
@@ -95,8 +97,7 @@ impl Header {
         // the current motion as `velo`, in its own unit.
         let has = |name: &str| properties.split(':').step_by(3).any(|other| other == name);
         let is_resaved_by_libatoms = has("Velo") && has("velo");
-        // For each property, the rank of its spelling and its first column.
-        let mut found: [Option<(usize, usize)>; PROPERTIES.len()] = Default::default();
+        let mut found: [Option<FoundProperty>; PROPERTIES.len()] = Default::default();
         let mut width = 0usize;
         let mut others = Vec::new();
         while let Some(name) = parts.next() {
@@ -113,15 +114,15 @@ impl Header {
                 Some((_, size, _)) if size != count => {
                     return Err(fault(&format!("gives `{name}` a count of {count}, not {size}")));
                 }
-                Some((rank, _, Some((earlier, _)))) if rank == *earlier => {
+                Some((rank, _, Some(earlier))) if rank == earlier.rank => {
                     return Err(fault(&format!("has `{name}` twice")));
                 }
-                Some((rank, _, Some((earlier, _)))) if rank > *earlier => {}
-                Some((rank, _, found)) => *found = Some((rank, width)),
+                Some((rank, _, Some(earlier))) if rank > earlier.rank => {}
+                Some((rank, _, found)) => *found = Some(FoundProperty { rank, start: width }),
             }
             width = width.saturating_add(count);
         }
-        let starts = found.map(|found| found.map(|(_, start)| start));
+        let starts = found.map(|found| found.map(|property| property.start));
         let [position, velocity, momentum, mass, radius, spin, species, atomic_number] = starts;
         Ok(Header {
             position: position.ok_or_else(|| fault("has no `pos`"))?,
@@ -151,99 +152,4 @@ fn ignored_notes(others: &[&str], starts: &[Option<usize>]) -> Vec<String> {
     });
     let fixed = "ignored `move_mask`; hold particles still with `pinned`";
     misspelt.chain(others.contains(&"move_mask").then(|| fixed.to_owned())).collect()
-}
-
-/// Each `key=value`, passing over words that have no value.
-fn key_value_pairs(mut rest: &str) -> impl Iterator<Item = (&str, &str)> {
-    std::iter::from_fn(move || {
-        loop {
-            if rest.trim_start().is_empty() {
-                return None;
-            }
-            let (key, after) = split_token(rest.trim_start(), |c| c == '=' || c.is_whitespace());
-            rest = after;
-            if let Some(after) = after.trim_start().strip_prefix('=') {
-                let (value, after) = split_token(after.trim_start(), char::is_whitespace);
-                rest = after;
-                return Some((key, value));
-            }
-        }
-    })
-}
-
-/// Splits off what is in quotes or brackets, or else a bare word.
-fn split_token(text: &str, ends_word: impl Fn(char) -> bool) -> (&str, &str) {
-    let (open, close) = match text.bytes().next() {
-        Some(quote @ (b'"' | b'\'')) => (quote, quote),
-        Some(b'[') => (b'[', b']'),
-        Some(b'{') => (b'{', b'}'),
-        _ => return text.split_at(text.find(ends_word).unwrap_or(text.len())),
-    };
-    let mut depth = 1usize;
-    let mut bytes = text.bytes().enumerate().skip(1);
-    while let Some((index, byte)) = bytes.next() {
-        if byte == b'\\' {
-            bytes.next();
-        } else if byte == close && depth == 1 {
-            return (&text[1..index], &text[index + 1..]);
-        } else if byte == close {
-            depth -= 1;
-        } else if byte == open {
-            depth += 1;
-        }
-    }
-    (&text[1..], "")
-}
-
-fn items(array: &str) -> impl Iterator<Item = &str> {
-    array.split([' ', '\t', ',', '[', ']']).filter(|item| !item.is_empty())
-}
-
-fn periodic_axes(pbc: &str) -> Result<[bool; 3]> {
-    let flag = |item: &str| match item.to_lowercase().as_str() {
-        "t" | "true" | "1" => Some(true),
-        "f" | "false" | "0" => Some(false),
-        _ => None,
-    };
-    match items(pbc).map(flag).collect::<Option<Vec<bool>>>().as_deref() {
-        Some(&[all]) => Ok([all; 3]),
-        Some(&[x, y, z]) => Ok([x, y, z]),
-        _ => Err(Error::input(
-            format!("`pbc` is {}", quote(pbc)),
-            "write T or F for each axis, as in pbc=\"T T F\"",
-        )),
-    }
-}
-
-/// The sides of the box, which are infinite along open axes; `None` if all are open.
-fn periodic_box(lattice: &str, axes: [bool; 3]) -> Result<Option<[f64; 3]>> {
-    if !axes.contains(&true) {
-        return Ok(None);
-    }
-    let example = "a box is written Lattice=\"10 0 0 0 10 0 0 0 10\"";
-    let numbers = items(lattice).map(|item| number::read(item, Bound::Any));
-    let numbers =
-        numbers.collect::<Result<Vec<f64>>>().map_err(|error| error.within("`Lattice`"))?;
-    let vectors = match numbers.as_chunks() {
-        (&[[x, y, z]], []) => [[x, 0.0, 0.0], [0.0, y, 0.0], [0.0, 0.0, z]],
-        (&[a, b, c], []) => [a, b, c],
-        _ => return Err(Error::input("`Lattice` does not have nine numbers", example)),
-    };
-    let mut sides = [f64::INFINITY; 3];
-    for axis in (0..3).filter(|&axis| axes[axis]) {
-        let vector = vectors[axis].map(f64::abs);
-        let name = ["x", "y", "z"][axis];
-        if (0..3).any(|other| other != axis && vector[other] > MAX_SKEW * vector[axis]) {
-            let message = format!("`Lattice` is skewed: vector {} is not along {name}", axis + 1);
-            let help = "only a rectangular box can be periodic; build an orthorhombic supercell, \
-                        or set `periodic = false` under [space]";
-            return Err(Error::input(message, help));
-        }
-        if vector[axis] == 0.0 {
-            let help = format!("{example}; `pbc` can leave an axis open");
-            return Err(Error::input(format!("`Lattice` has no length along {name}"), help));
-        }
-        sides[axis] = vector[axis];
-    }
-    Ok(Some(sides))
 }
