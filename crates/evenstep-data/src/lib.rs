@@ -19,6 +19,7 @@ mod edges;
 mod elements;
 mod file;
 mod frames;
+mod kepler;
 mod log;
 pub mod mcap;
 mod members;

@@ -1,10 +1,10 @@
 //! Tables of orbital elements, with a row for each body. The first row is the body that they orbit.
 
-use std::f64::consts::{PI, TAU};
+use std::f64::consts::TAU;
 
-use evenstep_core::maths::{cos, cosh, modulo, sin, sinh};
 use evenstep_diagnostics::Result;
 
+use super::kepler::Elements;
 use super::number::Bound;
 use super::table::{ColumnSpec, Heading, Row, Table};
 use super::text::quote;
@@ -64,7 +64,7 @@ pub fn parse(name: &str, table: &Table) -> Result<ParticleData> {
         }
         let is_central = data.positions.is_empty();
         let [position, velocity] = match shape(row, [a, e], is_central)? {
-            Some(shape) => Elements::new(shape, radians).motion(),
+            Some(shape) => elements_of(shape, radians).motion(),
             None => [[0.0; 3]; 2],
         };
         if !position.iter().chain(&velocity).all(|value| value.is_finite()) {
@@ -147,71 +147,13 @@ fn shape(row: &Row, [a, e]: [usize; 2], is_central: bool) -> Result<Option<[f64;
     Ok(Some([axis, eccentricity]))
 }
 
-/// The angles are in radians.
-struct Elements {
-    axis: f64,
-    eccentricity: f64,
-    inclination: f64,
-    node: f64,
-    periapsis: f64,
-    mean_anomaly: f64,
-}
-
-impl Elements {
-    /// The angles are in the order of [`COLUMNS`].
-    fn new([axis, eccentricity]: [f64; 2], angles: [Option<f64>; 6]) -> Elements {
-        let [inclination, node, periapsis, anomaly, of_periapsis, longitude] = angles;
-        let inclination = inclination.unwrap_or(0.0);
-        let node = node.unwrap_or(0.0);
-        // A longitude is a sum of angles from the reference direction.
-        let periapsis = periapsis.or(of_periapsis.map(|sum| sum - node)).unwrap_or(0.0);
-        let mean_anomaly = anomaly.or(longitude.map(|sum| sum - node - periapsis)).unwrap_or(0.0);
-        Elements { axis, eccentricity, inclination, node, periapsis, mean_anomaly }
-    }
-
-    /// The position, and the velocity if G times the two masses were 1.
-    fn motion(&self) -> [[f64; 3]; 2] {
-        let Elements { axis, eccentricity: e, mean_anomaly, .. } = *self;
-        // Kepler's equation gives the eccentric anomaly, or the hyperbolic one.
-        let [cosine, sine] = if e < 1.0 {
-            let mean_anomaly = modulo(mean_anomaly + PI, TAU) - PI;
-            let anomaly = rising_root(|x| x - e * sin(x) - mean_anomaly, PI);
-            [cos(anomaly), sin(anomaly)]
-        } else {
-            let anomaly = rising_root(|x| e * sinh(x) - x - mean_anomaly, 1000.0);
-            [cosh(anomaly), sinh(anomaly)]
-        };
-        let flattening = ((1.0 - e) * (1.0 + e)).abs().sqrt();
-        let speed = axis.abs().sqrt() / (axis * (1.0 - e * cosine));
-        let position = [axis * (cosine - e), axis.abs() * flattening * sine];
-        let velocity = [-speed * sine, speed * flattening * cosine];
-        [position, velocity].map(|in_plane| self.oriented(in_plane))
-    }
-
-    /// From the orbit's own plane, in which x points at the periapsis.
-    fn oriented(&self, in_plane: [f64; 2]) -> [f64; 3] {
-        let turned = |[x, y]: [f64; 2], angle: f64| {
-            // Half a turn is exact, so that a retrograde orbit stays in the plane.
-            let sine = if angle.abs() == PI { 0.0 } else { sin(angle) };
-            [x * cos(angle) - y * sine, x * sine + y * cos(angle)]
-        };
-        let [along_node, across] = turned(in_plane, self.periapsis);
-        let [across, z] = turned([across, 0.0], self.inclination);
-        let [x, y] = turned([along_node, across], self.node);
-        [x, y, z]
-    }
-}
-
-/// The root of a rising function between ±`bound`, by bisection.
-fn rising_root(function: impl Fn(f64) -> f64, bound: f64) -> f64 {
-    let mut low = -bound;
-    let mut high = bound;
-    loop {
-        let middle = 0.5 * (low + high);
-        let value = function(middle);
-        if value == 0.0 || middle == low || middle == high {
-            return middle;
-        }
-        if value < 0.0 { low = middle } else { high = middle }
-    }
+/// The angles are in the order of [`COLUMNS`].
+fn elements_of([axis, eccentricity]: [f64; 2], angles: [Option<f64>; 6]) -> Elements {
+    let [inclination, node, periapsis, anomaly, of_periapsis, longitude] = angles;
+    let inclination = inclination.unwrap_or(0.0);
+    let node = node.unwrap_or(0.0);
+    // A longitude is a sum of angles from the reference direction.
+    let periapsis = periapsis.or(of_periapsis.map(|sum| sum - node)).unwrap_or(0.0);
+    let mean_anomaly = anomaly.or(longitude.map(|sum| sum - node - periapsis)).unwrap_or(0.0);
+    Elements { axis, eccentricity, inclination, node, periapsis, mean_anomaly }
 }
