@@ -42,46 +42,33 @@ impl ChunkHeader {
 
     /// `start` is that of a chunk's body, which has that `length` in all.
     pub fn parse(start: &[u8], length: u64) -> Result<ChunkHeader, ChunkFault> {
+        use ChunkFault::Malformed;
+
         let mut fields = Fields(start);
-        let mut read = || {
-            fields.skip(16)?; // Two times.
-            let unpacked_bytes = u64::from_le_bytes(fields.array()?);
-            let checksum = u32::from_le_bytes(fields.array()?);
-            let name = fields.sized()?;
-            let packed_bytes = u64::from_le_bytes(fields.array()?);
-            let bytes = (start.len() - fields.0.len()) as u64;
-            Some((
-                name,
-                ChunkHeader {
-                    bytes,
-                    packed_bytes,
-                    unpacked_bytes,
-                    checksum,
-                    compression: Compression::None,
-                },
-            ))
-        };
-        let (name, header) = read().ok_or(ChunkFault::Malformed)?;
+        fields.skip(16).ok_or(Malformed)?; // Two times.
+        let unpacked_bytes = u64::from_le_bytes(fields.array().ok_or(Malformed)?);
+        let checksum = u32::from_le_bytes(fields.array().ok_or(Malformed)?);
+        let name = fields.sized().ok_or(Malformed)?;
+        let packed_bytes = u64::from_le_bytes(fields.array().ok_or(Malformed)?);
+        let bytes = (start.len() - fields.0.len()) as u64;
+
         let compression = match name {
-            b"" if header.unpacked_bytes != header.packed_bytes => {
-                return Err(ChunkFault::Malformed);
-            }
+            b"" if unpacked_bytes != packed_bytes => return Err(Malformed),
             b"" => Compression::None,
             b"zstd" => Compression::Zstd,
             b"lz4" => Compression::Lz4,
             other => {
-                return Err(ChunkFault::UnknownCompression(printable(&String::from_utf8_lossy(
-                    other,
-                ))));
+                let name = printable(&String::from_utf8_lossy(other));
+                return Err(ChunkFault::UnknownCompression(name));
             }
         };
-        if header.packed_bytes > length - header.bytes {
-            return Err(ChunkFault::Malformed);
+        if packed_bytes > length - bytes {
+            return Err(Malformed);
         }
-        if header.unpacked_bytes > MAX_CHUNK_BYTES {
-            return Err(ChunkFault::TooLarge(header.unpacked_bytes));
+        if unpacked_bytes > MAX_CHUNK_BYTES {
+            return Err(ChunkFault::TooLarge(unpacked_bytes));
         }
-        Ok(ChunkHeader { compression, ..header })
+        Ok(ChunkHeader { bytes, packed_bytes, unpacked_bytes, checksum, compression })
     }
 
     pub fn is_plain(&self) -> bool {

@@ -6,6 +6,7 @@
 //! recording never destroys an earlier one.
 
 mod chunk;
+mod contents;
 mod file;
 mod parse;
 mod read;
@@ -15,8 +16,9 @@ mod tests;
 mod write;
 
 pub use chunk::MAX_CHUNK_BYTES;
+pub use contents::{Annex, ChannelInfo, Message, Schema};
 use evenstep_diagnostics::Error;
-pub use read::{Annex, ChannelInfo, McapReader, Message, Schema};
+pub use read::McapReader;
 pub use recording::RecordingFile;
 pub use write::{Channel, McapWriter};
 

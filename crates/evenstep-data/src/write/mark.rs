@@ -26,7 +26,7 @@ pub struct Mark {
     bytes: u64,
     hash: String,
     head: Option<Prefix>,
-    /// The file's name, without its folders. A stream has none, and release 0.1.0 recorded none.
+    /// The file's name, without its folders. A stream has none, and a stored checkpoint may lack it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     file: Option<String>,
 }

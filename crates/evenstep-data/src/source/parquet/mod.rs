@@ -1,23 +1,23 @@
 //! A Parquet file as a stream of text. It holds one page of each column at a time.
 
+mod arrow;
 mod pandas;
 mod schema;
+mod shared_file;
 mod values;
 
-use std::io::{self, BufReader, Read, Seek, SeekFrom};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::io::{self, Read};
 
-use bytes::Bytes;
 use evenstep_diagnostics::Result;
-use parquet::errors::ParquetError;
-use parquet::file::reader::{ChunkReader, FileReader, Length, SerializedFileReader};
+use parquet::file::reader::{FileReader, SerializedFileReader};
 
 use super::damaged;
 use super::panics::catching_panics;
 use super::tsv::TsvBuffer;
-use crate::file::{DataFile, ReadSeek};
+use crate::file::DataFile;
 use crate::text::quote;
 use schema::Schema;
+use shared_file::SharedFile;
 use values::ColumnValues;
 
 const FORMAT: &str = "Parquet";
@@ -49,7 +49,7 @@ impl ParquetText {
     fn read_footer(file: &DataFile, wanted: Option<&[usize]>) -> Result<ParquetText> {
         let name = file.name();
         let (bytes, length) = file.open()?;
-        let shared = SharedFile { bytes: Arc::new(Mutex::new(bytes)), length, position: 0 };
+        let shared = SharedFile::new(bytes, length);
         let file =
             SerializedFileReader::new(shared).map_err(|error| damaged(&name, FORMAT, error))?;
         let schema = Schema::new(file.metadata().file_metadata())
@@ -139,46 +139,5 @@ impl Read for ParquetText {
         let count = (&self.tsv.text[self.position..]).read(buffer)?;
         self.position += count;
         Ok(count)
-    }
-}
-
-/// One open file, which each column reads at its own position.
-#[derive(Clone)]
-struct SharedFile {
-    bytes: Arc<Mutex<Box<dyn ReadSeek>>>,
-    length: u64,
-    position: u64,
-}
-
-impl Read for SharedFile {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let mut bytes = self.bytes.lock().unwrap_or_else(PoisonError::into_inner);
-        bytes.seek(SeekFrom::Start(self.position))?;
-        let count = bytes.read(buffer)?;
-        self.position += count as u64;
-        Ok(count)
-    }
-}
-
-impl Length for SharedFile {
-    fn len(&self) -> u64 {
-        self.length
-    }
-}
-
-impl ChunkReader for SharedFile {
-    type T = BufReader<SharedFile>;
-
-    fn get_read(&self, start: u64) -> parquet::errors::Result<Self::T> {
-        Ok(BufReader::new(SharedFile { position: start, ..self.clone() }))
-    }
-
-    fn get_bytes(&self, start: u64, length: usize) -> parquet::errors::Result<Bytes> {
-        if start.saturating_add(length as u64) > self.length {
-            return Err(ParquetError::EOF("a page lies past the end of the file".to_owned()));
-        }
-        let mut bytes = vec![0; length];
-        SharedFile { position: start, ..self.clone() }.read_exact(&mut bytes)?;
-        Ok(bytes.into())
     }
 }

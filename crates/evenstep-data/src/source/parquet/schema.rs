@@ -1,14 +1,10 @@
 //! What a Parquet file's columns are called, and what their stored numbers mean.
 
-use std::collections::HashMap;
-
-use base64::Engine;
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
 use parquet::file::metadata::FileMetaData;
 use parquet::schema::types::ColumnDescriptor;
-use polars_arrow_format::ipc::planus::{self, ReadAsRoot};
-use polars_arrow_format::ipc::{self, FieldRef, MessageHeaderRef, MessageRef, TypeRef};
 
+use super::arrow;
 use super::pandas::{PandasMetadata, RangeIndex, UNNAMED_INDEX};
 use crate::log::is_heading_of_time;
 use crate::table::Heading;
@@ -69,7 +65,8 @@ impl Schema {
             entries.iter().find(|entry| entry.key == key)?.value.as_deref()
         };
         let pandas = entry("pandas").map(PandasMetadata::parse).unwrap_or_default();
-        let durations = entry("ARROW:schema").map(arrow_durations).transpose()?.unwrap_or_default();
+        let durations =
+            entry("ARROW:schema").map(arrow::duration_units).transpose()?.unwrap_or_default();
         let mut schema = Schema {
             range_index: pandas.range_index(metadata.num_rows()),
             columns: Vec::new(),
@@ -131,56 +128,5 @@ fn kind_of(descriptor: &ColumnDescriptor, heading: &str) -> ValueKind {
         _ if heading.starts_with(UNNAMED_INDEX) => ValueKind::Stamp,
         _ if is_heading_of_time(&Heading::new(heading)) => ValueKind::Stamp,
         _ => ValueKind::Plain,
-    }
-}
-
-/// The unit of each column of durations, by its path. Parquet has no such type, so pandas and
-/// Polars store bare integers, and say what they are in an Arrow schema: an IPC message, in Base64.
-fn arrow_durations(encoded: &str) -> Result<HashMap<String, i128>, String> {
-    let fault = |cause: &dyn std::fmt::Display| format!("its Arrow schema is damaged ({cause})");
-    let bytes = base64::prelude::BASE64_STANDARD.decode(encoded).map_err(|error| fault(&error))?;
-    // The message follows a continuation marker and its length.
-    let message = match bytes.as_slice() {
-        [0xff, 0xff, 0xff, 0xff, _, _, _, _, message @ ..] => message,
-        whole => whole,
-    };
-    let mut durations = HashMap::new();
-    let mut read = || -> planus::Result<()> {
-        let Some(MessageHeaderRef::Schema(schema)) = MessageRef::read_as_root(message)?.header()?
-        else {
-            return Ok(());
-        };
-        let mut pending = Vec::new();
-        for field in schema.fields()?.into_iter().flatten() {
-            pending.push((String::new(), field?));
-        }
-        // Fields that share their children could make a short message take for ever.
-        for _ in 0..message.len() {
-            let Some((prefix, field)): Option<(String, FieldRef)> = pending.pop() else { break };
-            let path = prefix + field.name()?.unwrap_or_default();
-            match field.type_()? {
-                Some(TypeRef::Duration(duration)) => {
-                    durations.insert(path, arrow_nanos(duration.unit()?));
-                }
-                Some(TypeRef::Struct(_)) if pending.len() < message.len() => {
-                    for child in field.children()?.into_iter().flatten() {
-                        pending.push((format!("{path}."), child?));
-                    }
-                }
-                _ => {}
-            }
-        }
-        Ok(())
-    };
-    read().map_err(|error| fault(&error))?;
-    Ok(durations)
-}
-
-fn arrow_nanos(unit: ipc::TimeUnit) -> i128 {
-    match unit {
-        ipc::TimeUnit::Second => SECOND,
-        ipc::TimeUnit::Millisecond => MILLI,
-        ipc::TimeUnit::Microsecond => MICRO,
-        ipc::TimeUnit::Nanosecond => 1,
     }
 }
