@@ -1,10 +1,10 @@
 //! The times of a message: when it was logged, when it was published, or one of its fields.
 
-use evenstep_data::ATTOS;
+use evenstep_data::{ATTOS, NANOSECOND};
 use evenstep_diagnostics::{Error, Result, nearest};
 
 use super::{Format, Message, TopicLog};
-use crate::message::{Column, Content, Decoder, FieldPath, NANOSECOND, Serialisation};
+use crate::message::{Column, Content, Decoder, FieldPath, Serialisation};
 
 const MICROSECOND: i128 = 1000 * NANOSECOND;
 /// A stamp past this is a date, since 1973. No simulated clock or time since a boot gets so far.
@@ -38,7 +38,9 @@ impl Clock {
         match self {
             Clock::LogTime => ClockReader::LogTime,
             Clock::PublishTime => ClockReader::PublishTime,
-            Clock::Field { path, unit } => ClockReader::Field(decoder.choose(path), *unit),
+            Clock::Field { path, unit } => {
+                ClockReader::Field { column: decoder.choose(path), unit: *unit }
+            }
         }
     }
 }
@@ -47,7 +49,7 @@ impl Clock {
 pub(super) enum ClockReader {
     LogTime,
     PublishTime,
-    Field(Column, i128),
+    Field { column: Column, unit: i128 },
 }
 
 impl ClockReader {
@@ -56,7 +58,7 @@ impl ClockReader {
         match self {
             ClockReader::LogTime => Some(message.log_time * NANOSECOND),
             ClockReader::PublishTime => Some(message.publish_time * NANOSECOND),
-            ClockReader::Field(column, unit) => decoder.attos(column, unit),
+            ClockReader::Field { column, unit } => decoder.attos(column, unit),
         }
     }
 }

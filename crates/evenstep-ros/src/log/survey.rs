@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use evenstep_data::NANOSECOND;
 use evenstep_diagnostics::Result;
 
 use super::clock::ClockReader;
@@ -91,7 +92,7 @@ impl RobotLog {
                         stamp.and_then(|it| it.read(&message, decoder)),
                     );
                 }
-                None => survey.add(Some(message.log_time * crate::message::NANOSECOND), None),
+                None => survey.add(Some(message.log_time * NANOSECOND), None),
             }
             Ok(())
         })?;

@@ -11,7 +11,8 @@ use std::sync::Arc;
 use evenstep_data::{DataFile, ReadSeek};
 use evenstep_diagnostics::{Error, Result, counted};
 
-use super::{CUT_SHORT, Definition, Message, MessageStream, Topic, Visit};
+use super::topic::Definition;
+use super::{CUT_SHORT, Message, MessageStream, Topic, Visit};
 use crate::message::{
     Declared, DeclaredElement, Definitions, Element, Length, Primitive, Serialisation,
 };

@@ -6,10 +6,10 @@
 
 use std::sync::Arc;
 
-use evenstep_data::{ATTOS, in_seconds, real_in_attos};
+use evenstep_data::{ATTOS, NANOSECOND, in_seconds, real_in_attos};
 
-use super::NANOSECOND;
-use super::path::{Chosen, Content, FieldPath, KEYED, Key};
+use super::chosen::Chosen;
+use super::path::{Content, FieldPath, KEYED, Key};
 use super::types::{Element, Field, Length, MessageType, Primitive};
 
 /// A writer may pad a message to a multiple of 4 or 8 bytes.
@@ -85,19 +85,7 @@ impl Decoder {
         let chosen = match &path.key {
             None => &mut self.chosen,
             Some(key) => {
-                let place =
-                    self.searches.iter().position(|search| search.key == *key).unwrap_or_else(
-                        || {
-                            let mut names = Chosen::default();
-                            names.add(&key.places, 0);
-                            self.searches.push(Search {
-                                key: key.clone(),
-                                names,
-                                chosen: Chosen::default(),
-                            });
-                            self.searches.len() - 1
-                        },
-                    );
+                let place = self.search_for(key);
                 &mut self.searches[place].chosen
             }
         };
@@ -110,6 +98,17 @@ impl Decoder {
             Content::Time => Column::Time { seconds: slot(&[0]), nanoseconds: slot(&[1]) },
             _ => Column::Number(slot(&[])),
         }
+    }
+
+    /// The place of a key's search, which is added if it is new.
+    fn search_for(&mut self, key: &Key) -> usize {
+        if let Some(place) = self.searches.iter().position(|search| search.key == *key) {
+            return place;
+        }
+        let mut names = Chosen::default();
+        names.add(&key.places, 0);
+        self.searches.push(Search { key: key.clone(), names, chosen: Chosen::default() });
+        self.searches.len() - 1
     }
 
     pub fn decode(&mut self, bytes: &[u8]) -> Result<(), Fault> {

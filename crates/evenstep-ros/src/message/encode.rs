@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use evenstep_diagnostics::{Error, Result};
 
-use super::path::{Chosen, Content, FieldPath};
+use super::chosen::Chosen;
+use super::path::{Content, FieldPath};
 use super::types::{Element, Field, Length, MessageType, Primitive};
 
 const MAX_BYTES: usize = 1 << 20;

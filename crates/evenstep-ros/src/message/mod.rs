@@ -4,11 +4,13 @@
 //! [`FieldPath`] names one value in such a type. A [`Decoder`] takes some values out of a message's
 //! bytes, and an [`Encoder`] makes those bytes.
 
+mod chosen;
 mod decode;
 mod definitions;
 mod encode;
 mod idl;
 mod json;
+mod listing;
 mod msg;
 mod path;
 #[cfg(test)]
@@ -20,9 +22,7 @@ pub(crate) use definitions::{Declared, DeclaredElement};
 pub use definitions::{Definitions, MsgFile, full_name};
 pub use encode::Encoder;
 pub(crate) use json::type_of_schema;
-pub use path::{Content, FieldPath, ListedField};
+pub use listing::ListedField;
+pub use path::{Content, FieldPath};
 pub(crate) use types::{Element, Length};
 pub use types::{MessageType, Primitive};
-
-/// Attoseconds in a nanosecond.
-pub const NANOSECOND: i128 = 1_000_000_000;

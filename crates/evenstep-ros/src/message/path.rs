@@ -1,13 +1,8 @@
 //! Names for the values in a message, such as `pose.position.x` and `ranges[3]`.
 
-use std::fmt;
-
 use evenstep_diagnostics::{Error, Result, listed, nearest, printable};
 
 use super::types::{Element, Field, Length, MessageType, Primitive};
-
-/// A type that uses another many times over could have more fields than memory.
-const MAX_LISTED: usize = 10_000;
 
 /// One value of a type.
 #[derive(Clone, Debug)]
@@ -48,35 +43,8 @@ pub enum Content {
     Array(Option<usize>),
 }
 
-/// A line in the list of a type's fields.
-#[derive(Clone, Debug)]
-pub struct ListedField {
-    /// With the length of each array on its way, as in `points[].position[3]`.
-    name: String,
-    /// What it is, unless it is a number.
-    remark: Option<&'static str>,
-    /// The names of its numbers. There are none if it is text, or is in an array that is long or has no fixed length.
-    pub numbers: Vec<String>,
-}
-
-impl ListedField {
-    /// The path of its first number, if it has any.
-    pub fn first_number(&self) -> Option<String> {
-        let parts =
-            self.name.split('[').map(|part| part.split_once(']').map_or(part, |(_, after)| after));
-        self.remark.is_none().then(|| Vec::from_iter(parts).join("[0]"))
-    }
-}
-
-impl fmt::Display for ListedField {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(&self.name)?;
-        self.remark.map_or(Ok(()), |remark| write!(formatter, " ({remark})"))
-    }
-}
-
 impl Field {
-    fn content(&self) -> Option<Content> {
+    pub(super) fn content(&self) -> Option<Content> {
         match &self.element {
             Element::Number(primitive) => Some(Content::Number(*primitive)),
             Element::Text | Element::WideText | Element::Character => Some(Content::Text),
@@ -84,7 +52,7 @@ impl Field {
         }
     }
 
-    fn is_padding(&self) -> bool {
+    pub(super) fn is_padding(&self) -> bool {
         self.name.starts_with("_padding")
     }
 }
@@ -233,84 +201,5 @@ impl MessageType {
             None => error,
         };
         error.within(&self.name)
-    }
-
-    /// Its innermost fields. An array counts as numbers only if it has at most `longest` elements.
-    pub fn list(&self, longest: usize) -> Vec<ListedField> {
-        let mut listed = Vec::new();
-        self.list_under("", &[String::new()], longest, &mut listed);
-        listed
-    }
-
-    /// `pattern` is the path to this message with no indices, and `paths` are those with each.
-    fn list_under(
-        &self,
-        pattern: &str,
-        paths: &[String],
-        longest: usize,
-        listed: &mut Vec<ListedField>,
-    ) {
-        for field in self.fields.iter().filter(|field| !field.is_padding()) {
-            if listed.len() >= MAX_LISTED {
-                return;
-            }
-            let name = format!("{pattern}{}", field.name);
-            let own = paths.iter().map(|path| format!("{path}{}", field.name));
-            let (brackets, own) = match field.length {
-                Length::Single => (String::new(), Vec::from_iter(own)),
-                Length::Array(count) if count.saturating_mul(paths.len()) <= longest => {
-                    let indexed =
-                        |path: String| (0..count).map(move |index| format!("{path}[{index}]"));
-                    (format!("[{count}]"), own.flat_map(indexed).collect())
-                }
-                Length::Array(count) => (format!("[{count}]"), Vec::new()),
-                Length::Sequence(_) => ("[]".to_owned(), Vec::new()),
-            };
-            let name = name + &brackets;
-            let (remark, numbers) = match (field.content(), &field.element) {
-                (None, Element::Message(inner)) if !inner.fields.iter().all(Field::is_padding) => {
-                    let paths = Vec::from_iter(own.into_iter().map(|path| path + "."));
-                    inner.list_under(&(name + "."), &paths, longest, listed);
-                    continue;
-                }
-                (None, _) => (Some("empty"), Vec::new()),
-                (Some(Content::Number(_)), _) => (None, own),
-                (Some(Content::Time), _) => (Some("time"), own),
-                (Some(_), _) => (Some("text"), Vec::new()),
-            };
-            listed.push(ListedField { name, remark, numbers });
-        }
-    }
-}
-
-/// Some values of a message, as a tree of the places on their paths. Each value has a numbered slot.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Chosen {
-    pub slot: Option<usize>,
-    /// By place, in order.
-    pub parts: Vec<(usize, Chosen)>,
-}
-
-impl Chosen {
-    /// Returns the value's slot, which is `free` unless it has one already.
-    pub fn add(&mut self, places: &[usize], free: usize) -> usize {
-        let Some((&place, inner)) = places.split_first() else {
-            return *self.slot.get_or_insert(free);
-        };
-        let at = self.parts.partition_point(|(other, _)| *other < place);
-        if self.parts.get(at).is_none_or(|(other, _)| *other != place) {
-            self.parts.insert(at, (place, Chosen::default()));
-        }
-        self.parts[at].1.add(inner, free)
-    }
-
-    #[inline]
-    pub fn part(&self, place: usize) -> &Chosen {
-        static NOTHING: Chosen = Chosen { slot: None, parts: Vec::new() };
-        if self.parts.is_empty() {
-            return &NOTHING;
-        }
-        let found = self.parts.binary_search_by_key(&place, |(other, _)| *other);
-        found.map_or(&NOTHING, |at| &self.parts[at].1)
     }
 }
