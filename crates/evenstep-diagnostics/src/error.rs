@@ -8,7 +8,9 @@ use std::fmt;
 use std::ops::Range;
 
 use evenstep_core::TimeError;
-use unicode_width::UnicodeWidthStr;
+
+use crate::excerpt::Excerpt;
+use crate::printable;
 
 /// A result whose error is an [`Error`].
 pub type Result<T> = std::result::Result<T, Error>;
@@ -49,15 +51,6 @@ struct Details {
     excerpt: Option<Excerpt>,
     tick: Option<u64>,
     is_of_system: bool,
-}
-
-/// Part of one line of a file, in three pieces, of which the middle is at fault.
-#[derive(Clone)]
-struct Excerpt {
-    file: String,
-    line: usize,
-    column: usize,
-    pieces: [String; 3],
 }
 
 impl Error {
@@ -165,35 +158,7 @@ impl Error {
     /// Points at `span`, in bytes, of the text of `file`.
     #[doc(hidden)]
     pub fn at(mut self, file: &str, text: &str, span: Range<usize>) -> Error {
-        const CONTEXT: usize = 70;
-
-        // Clip the span to whole characters, and to its first line.
-        let boundary =
-            |index: usize| (0..=index.min(text.len())).rfind(|&i| text.is_char_boundary(i));
-        let start = boundary(span.start).unwrap_or(0);
-        let line_start = text[..start].rfind('\n').map_or(0, |newline| newline + 1);
-        let line_end = text[start..].find('\n').map_or(text.len(), |newline| start + newline);
-        let end = boundary(span.end).unwrap_or(0).clamp(start, line_end);
-        let column = text[line_start..start].chars().count() + 1;
-
-        // Keep the faulty text, and a limited length on each side of it.
-        let shown = |piece: &str, skip: usize| {
-            let mut kept: String = piece.chars().skip(skip).take(CONTEXT).collect();
-            if kept.len() < piece.len() {
-                kept.insert(if skip > 0 { 0 } else { kept.len() }, '…');
-            }
-            printable(&kept)
-        };
-        self.0.excerpt = Some(Excerpt {
-            file: printable(file),
-            line: line_number(text, start),
-            column,
-            pieces: [
-                shown(&text[line_start..start], (column - 1).saturating_sub(CONTEXT)),
-                shown(&text[start..end], 0),
-                shown(&text[end..line_end], 0),
-            ],
-        });
+        self.0.excerpt = Some(Excerpt::new(file, text, span));
         self
     }
 
@@ -230,33 +195,11 @@ impl Error {
     }
 }
 
-pub fn line_number(text: &str, offset: usize) -> usize {
-    text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
-}
-
-/// Text from the user cannot send commands to the terminal, or fill it.
-pub fn printable(text: &str) -> String {
-    const MAX_CHARACTERS: usize = 1000;
-    let shown = |c: char| match c {
-        '\t' | '\n' => ' ',
-        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => '\u{fffd}',
-        _ if c.is_control() => '\u{fffd}',
-        _ => c,
-    };
-    text.chars().take(MAX_CHARACTERS).map(shown).collect()
-}
-
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.0.message)?;
-        if let Some(Excerpt { file, line, column, pieces: [before, fault, after] }) =
-            &self.0.excerpt
-        {
-            let margin = " ".repeat(line.to_string().len());
-            let indent = " ".repeat(before.width());
-            let carets = "^".repeat(fault.width().max(1));
-            write!(f, "\n{margin}--> {file}:{line}:{column}\n{margin} |")?;
-            write!(f, "\n{line} | {before}{fault}{after}\n{margin} | {indent}{carets}")?;
+        if let Some(excerpt) = &self.0.excerpt {
+            write!(f, "\n{excerpt}")?;
         }
         write!(f, "\nhelp: {}", self.0.help)
     }

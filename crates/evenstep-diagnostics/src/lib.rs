@@ -5,9 +5,11 @@
 //! change in any release.
 
 mod error;
+mod excerpt;
 mod spelling;
 mod text;
 
-pub use error::{Error, ErrorKind, Result, line_number, printable};
+pub use error::{Error, ErrorKind, Result};
+pub use excerpt::line_number;
 pub use spelling::nearest;
-pub use text::{counted, elapsed, listed, rounded};
+pub use text::{counted, elapsed, listed, printable, rounded};

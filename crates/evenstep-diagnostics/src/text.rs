@@ -1,4 +1,4 @@
-//! Formats numbers for messages and summaries, where a person reads them and few digits are wanted.
+//! Formats numbers, lists and the user's own text for messages and summaries, which a person reads.
 
 /// `value` to at most `digits` significant digits, with an exponent only where it is far from 1.
 pub fn rounded(value: f64, digits: usize) -> String {
@@ -29,4 +29,17 @@ pub fn listed(items: impl IntoIterator<Item = String>) -> String {
 /// "1 row" or "2 rows".
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Cuts the user's text short and replaces its control characters, so that it can neither fill a
+/// terminal nor send it commands.
+pub fn printable(text: &str) -> String {
+    const MAX_CHARACTERS: usize = 1000;
+    let shown = |c: char| match c {
+        '\t' | '\n' => ' ',
+        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => '\u{fffd}',
+        _ if c.is_control() => '\u{fffd}',
+        _ => c,
+    };
+    text.chars().take(MAX_CHARACTERS).map(shown).collect()
 }
