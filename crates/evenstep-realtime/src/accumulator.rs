@@ -3,15 +3,13 @@
 
 use std::time::Duration;
 
-use evenstep_core::internal::gcd;
 use evenstep_core::{Time, TimeError};
+
+use crate::fraction::Fraction;
 
 /// If the exact fractions would overflow, the leftover part of a step is rounded to a multiple of 1
 /// over this.
 const FINEST: i128 = 1 << 52;
-
-/// A count of steps: a numerator, and a positive denominator.
-type Steps = (i128, i128);
 
 /// Turns elapsed time into whole steps, in exact fractions, so that no rounding loses or adds one.
 /// It never reads a clock, and never allocates while it advances.
@@ -21,7 +19,7 @@ pub struct Accumulator {
     cap: u64,
     speed: Time,
     /// The part of a step that has passed since the last.
-    kept: Steps,
+    kept: Fraction,
     is_paused: bool,
     has_teleported: bool,
 }
@@ -48,25 +46,31 @@ impl Accumulator {
             return Err(TimeError::NoSteps);
         }
         let speed = Time::from_fraction(1, 1)?;
-        Ok(Accumulator { dt, cap, speed, kept: (0, 1), is_paused: false, has_teleported: false })
+        Ok(Accumulator {
+            dt,
+            cap,
+            speed,
+            kept: Fraction::ZERO,
+            is_paused: false,
+            has_teleported: false,
+        })
     }
 
     /// Takes in the wall time since the last call.
     pub fn advance(&mut self, elapsed: Duration) -> Frame {
-        self.add((elapsed.as_nanos() as i128, 1_000_000_000))
+        self.add(Fraction { numerator: elapsed.as_nanos() as i128, denominator: 1_000_000_000 })
     }
 
     /// As [`advance`](Self::advance), for a time such as 1/144 that is no whole number of
     /// nanoseconds. A negative time counts as 0.
     pub fn advance_exactly(&mut self, elapsed: Time) -> Frame {
-        let (numerator, denominator) = elapsed.to_fraction();
-        self.add((numerator.max(0), denominator))
+        let seconds = Fraction::of(elapsed);
+        self.add(Fraction { numerator: seconds.numerator.max(0), ..seconds })
     }
 
     /// How far to draw from the state before the last step, at 0, to the present one, at 1.
     pub fn blend(&self) -> f64 {
-        let (numerator, denominator) = self.kept;
-        if self.has_teleported { 1.0 } else { numerator as f64 / denominator as f64 }
+        if self.has_teleported { 1.0 } else { self.kept.to_f64() }
     }
 
     /// The state has jumped, so [`blend`](Self::blend) is 1 until the next step is due.
@@ -88,46 +92,27 @@ impl Accumulator {
         Ok(())
     }
 
-    fn add(&mut self, seconds: (i128, i128)) -> Frame {
-        let seconds = if self.is_paused { (0, 1) } else { seconds };
-        let speed = self.speed.to_fraction();
-        let (over, under) = self.dt.to_fraction();
+    fn add(&mut self, seconds: Fraction) -> Frame {
+        let seconds = if self.is_paused { Fraction::ZERO } else { seconds };
+        let speed = Fraction::of(self.speed);
+        let dt = Fraction::of(self.dt);
 
         // steps = kept + seconds · speed / dt, exactly unless that overflows.
-        let exact = product(seconds, speed)
-            .and_then(|time| product(time, (under, over)))
-            .and_then(|steps| sum(steps, self.kept));
-        let (numerator, denominator) = exact.unwrap_or_else(|| {
-            let [seconds, speed, kept] =
-                [seconds, speed, self.kept].map(|(a, b)| a as f64 / b as f64);
-            (((kept + seconds * speed / self.dt.to_f64()) * FINEST as f64) as i128, FINEST)
+        let exact = seconds
+            .checked_mul(speed)
+            .and_then(|time| time.checked_mul(dt.reciprocal()))
+            .and_then(|steps| steps.checked_add(self.kept));
+        let Fraction { numerator, denominator } = exact.unwrap_or_else(|| {
+            let steps = self.kept.to_f64() + seconds.to_f64() * speed.to_f64() / self.dt.to_f64();
+            Fraction { numerator: (steps * FINEST as f64) as i128, denominator: FINEST }
         });
 
         // Take the whole steps, up to the cap, and keep the fraction.
         let due = numerator / denominator;
         let steps = due.min(self.cap.into());
-        self.kept = lowest(numerator % denominator, denominator);
+        self.kept = Fraction::reduced(numerator % denominator, denominator);
         self.has_teleported &= steps == 0;
-        let dropped = (due - steps) as f64 * over as f64 / under as f64;
+        let dropped = (due - steps) as f64 * dt.numerator as f64 / dt.denominator as f64;
         Frame { steps: steps as u64, blend: self.blend(), dropped }
     }
-}
-
-fn lowest(numerator: i128, denominator: i128) -> Steps {
-    let common = gcd(numerator, denominator);
-    (numerator / common, denominator / common)
-}
-
-/// a/b · c/d, or `None` if it overflows. Cancelling across first keeps the terms small.
-fn product((a, b): Steps, (c, d): Steps) -> Option<Steps> {
-    let (a, d) = lowest(a, d);
-    let (c, b) = lowest(c, b);
-    Some((a.checked_mul(c)?, d.checked_mul(b)?))
-}
-
-/// a/b + c/d over their least common denominator, or `None` if it overflows.
-fn sum((a, b): Steps, (c, d): Steps) -> Option<Steps> {
-    let (c_factor, a_factor) = lowest(b, d);
-    let numerator = a.checked_mul(a_factor)?.checked_add(c.checked_mul(c_factor)?)?;
-    Some((numerator, b.checked_mul(a_factor)?))
 }

@@ -15,6 +15,7 @@
 #![warn(missing_docs)]
 
 mod accumulator;
+mod fraction;
 #[allow(missing_docs)]
 mod histogram;
 mod locking;
