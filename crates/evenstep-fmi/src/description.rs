@@ -25,10 +25,10 @@ pub struct Description {
     pub model_name: String,
     pub tool: String,
     /// The library refuses an instance that does not give it this text.
-    pub token: String,
+    pub(crate) token: String,
     pub co_simulation: Option<CoSimulation>,
     pub variables: Vec<Variable>,
-    pub log_categories: Vec<String>,
+    pub(crate) log_categories: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -36,9 +36,9 @@ pub struct CoSimulation {
     /// The name of its library.
     pub identifier: String,
     /// Whether it can give its state as bytes, and take that back.
-    pub can_save: bool,
+    pub(crate) can_save: bool,
     /// Whether its steps may differ in length, if only by rounding.
-    pub takes_any_step: bool,
+    pub(crate) takes_any_step: bool,
     pub allows_one_instance: bool,
 }
 

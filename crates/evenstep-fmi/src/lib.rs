@@ -8,7 +8,7 @@
 //! | `description` | The variables, and what the FMU can do |
 //! | `platform` | Where an FMU keeps each system's library |
 //! | `archive` | Reading and unpacking the zip |
-//! | `library`, `log` | The FMU's functions, and the messages that it sends back |
+//! | `library`, `signatures`, `log` | The FMU's functions, their types, and the messages that it sends back |
 //! | `slave`, `values`, `state` | One instance: its steps, its variables and its saved state |
 //!
 //! This crate serves the other crates of Evenstep, and may change in any release.
@@ -18,6 +18,7 @@ mod description;
 mod library;
 mod log;
 mod platform;
+mod signatures;
 mod slave;
 mod state;
 mod values;

@@ -50,6 +50,8 @@ impl Log {
     }
 }
 
+/// # Safety
+/// `log` must be null or point to a live [`Log`], and `message` must be null or a C string.
 unsafe extern "C" fn receive(
     log: *mut c_void,
     status: Status,

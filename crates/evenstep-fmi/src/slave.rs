@@ -4,7 +4,7 @@
 //! handle that the same library made and has not freed.
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, c_int};
 use std::mem;
 use std::ptr::{self, null, null_mut};
 use std::sync::Arc;
@@ -15,35 +15,12 @@ use evenstep_diagnostics::{Error, ErrorKind, Result, counted};
 use crate::archive::Fmu;
 use crate::description::Version;
 use crate::library::{DISCARD, FATAL, Handle, Library, Status, WARNING, c_text};
-use crate::log::{Formatter, Log, Receiver, evenstep_fmi2_logger};
+use crate::log::Log;
+use crate::signatures::{
+    CO_SIMULATION, Callbacks, Free, Instantiate2, Instantiate3, Plain, SetLogging3, SetUp, Step2,
+    Step3,
+};
 use crate::values::{Accessors, Selection};
-
-type Text = *const c_char;
-type Plain = unsafe extern "C" fn(Handle) -> Status;
-type Free = unsafe extern "C" fn(Handle);
-type Instantiate2 =
-    unsafe extern "C" fn(Text, c_int, Text, Text, *const Callbacks, c_int, c_int) -> Handle;
-type Instantiate3 = unsafe extern "C" fn(
-    Text,
-    Text,
-    Text,
-    bool,
-    bool,
-    bool,
-    bool,
-    *const u32,
-    usize,
-    *mut c_void,
-    Receiver,
-    *const c_void,
-) -> Handle;
-/// It takes a tolerance, the start and the end. Each but the start follows a flag that says whether it is given.
-type SetUp<Flag> = unsafe extern "C" fn(Handle, Flag, f64, f64, Flag, f64) -> Status;
-type Step2 = unsafe extern "C" fn(Handle, f64, f64, c_int) -> Status;
-type Step3 =
-    unsafe extern "C" fn(Handle, f64, f64, bool, *mut u8, *mut u8, *mut u8, *mut f64) -> Status;
-
-type SetLogging3 = unsafe extern "C" fn(Handle, bool, usize, *const *const c_char) -> Status;
 
 /// The standard's categories of log for what goes wrong.
 const PROBLEMS: [&CStr; 4] =
@@ -51,24 +28,6 @@ const PROBLEMS: [&CStr; 4] =
 
 pub const ONE_INSTANCE: &str = "the FMU allows only one instance at a time, which rules out `check`, \
     `test`, `fit`, a change of parameter in a run, and `live -o`";
-
-/// FMI 2's number for the interface.
-const CO_SIMULATION: c_int = 1;
-
-unsafe extern "C" {
-    fn calloc(count: usize, size: usize) -> *mut c_void;
-    fn free(memory: *mut c_void);
-}
-
-/// What FMI 2 gives an instance. That may keep its address.
-#[repr(C)]
-struct Callbacks {
-    logger: Formatter,
-    allocate: unsafe extern "C" fn(usize, usize) -> *mut c_void,
-    free: unsafe extern "C" fn(*mut c_void),
-    on_step_finished: *const c_void,
-    log: *mut c_void,
-}
 
 #[derive(Clone, Copy)]
 enum Step {
@@ -163,13 +122,7 @@ impl Slave {
             );
         }
         let log = Arc::new(Log::new());
-        let callbacks = Arc::new(Callbacks {
-            logger: evenstep_fmi2_logger,
-            allocate: calloc,
-            free,
-            on_step_finished: null(),
-            log: Arc::as_ptr(&log).cast_mut().cast(),
-        });
+        let callbacks = Arc::new(Callbacks::new(Arc::as_ptr(&log)));
         Ok(Slave {
             handle: null_mut(),
             accessors: Accessors::default(),

@@ -92,7 +92,7 @@ impl Slave {
         self.refuse_if_failed()?;
         let names = self.fmu.state_functions()?;
         let mut state = null_mut();
-        // SAFETY: see the module's comment.
+        // SAFETY: see the module's comment. The bytes are given with their own length.
         unsafe {
             let deserialise = self.library().function::<Deserialise>(names.deserialise)?;
             let set = self.library().function::<Set>(names.set)?;
