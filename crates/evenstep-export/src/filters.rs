@@ -7,10 +7,11 @@ use evenstep_runtime::inputs::Arrival;
 use evenstep_runtime::timeline::{stamp_of, tick_from};
 
 use crate::Subject;
-use crate::inputs::{Feeding, STAMP_KEYS, delay_in_ticks};
+use crate::feeding::{Feeding, delay_in_ticks};
+use crate::inputs::STAMP_KEYS;
 use crate::operations::{of_code, of_tape};
 use crate::printer::Printer;
-use crate::text::{braces, constants, fields, list, most, number, stamp, structs};
+use crate::text::{constants, double_array, fields, list, most, number, or_null, stamp, structs};
 
 /// How many values of an event come before its signals.
 const EVENT_HEAD: usize = 2;
@@ -185,9 +186,8 @@ fn describe(
     if has_measurements {
         printer.text += &structs("measurement", &name("MEASUREMENTS"), measurements.into_iter());
     }
-    let first_estimate = settings.first_estimate.as_ref().map(|values| {
-        format!("(const double[]){}", braces(values.iter().map(|&value| format!("{value:?}"))))
-    });
+    let first_estimate =
+        settings.first_estimate.as_ref().map(|values| double_array(values.iter().copied()));
     let table = fields([
         ("states", frame.states.to_string()),
         ("signals", frame.signals.to_string()),
@@ -210,12 +210,12 @@ fn describe(
                 &spec.initial,
             ),
         ),
-        ("first_estimate", first_estimate.unwrap_or_else(|| "0".to_owned())),
+        ("first_estimate", or_null(first_estimate)),
         ("shown_count", spec.shown.results().to_string()),
         ("shown", printer.formulas("A filter's definitions.", &name("definitions"), &spec.shown)),
         ("predict", job(printer, 0, "A prediction", name("predict"))),
         ("measurement_count", spec.measurements.len().to_string()),
-        ("measurements", if has_measurements { name("MEASUREMENTS") } else { "0".to_owned() }),
+        ("measurements", or_null(has_measurements.then(|| name("MEASUREMENTS")))),
     ]);
     printer.text += &format!("static const struct filter FILTER_{filter} = {table};\n\n");
     Ok(operations(spec, &room))

@@ -10,6 +10,7 @@
 //! | `printer`, `tapes`, `calls`, `rolled` | Formulas as C functions, and the memory that they need | The interpreter, and the core's `fma` and `slow_path` |
 //! | `method` | The method's loop and its table | The core's `stepping` |
 //! | `plant`, `events` | The tables that describe the plant | The runtime's `plant` |
+//! | `feeding` | How each input gets its values | |
 //! | `inputs`, `delays`, `filters` | Those of inputs, of `delay` and of Kalman filters | The runtime's `inputs`, `history` and `filter` |
 //! | `schedule`, `source`, `header` | The tick, and the two files | The runtime's `instance` |
 //! | `single` | The same text in floats | |
@@ -22,6 +23,7 @@
 mod calls;
 mod delays;
 mod events;
+mod feeding;
 mod filters;
 pub mod fmu;
 mod header;

@@ -5,12 +5,12 @@ use evenstep_runtime::plant::{EquationsSpec, ScalarRoutines, SubsystemSpec};
 use evenstep_runtime::{MAX_BREAKPOINTS, PlantSpec};
 use evenstep_tape::FunctionCode;
 
-use crate::inputs::{self, Feeding};
+use crate::feeding::Feeding;
 use crate::method::{self, Solve};
 use crate::operations::{Operations, of_code};
 use crate::printer::Printer;
-use crate::text::{constants, fields, list, most, structs};
-use crate::{Subject, delays, events};
+use crate::text::{constants, fields, list, most, or_null, structs};
+use crate::{Subject, delays, events, inputs};
 
 /// The most states that a comment names.
 const MOST_NAMED: usize = 8;
@@ -183,7 +183,6 @@ fn describe(
 ) -> String {
     let routines = routines_of(subsystem);
     let name = |what: &str| format!("{what}_{number}");
-    let or_null = |pointer: Option<String>| pointer.unwrap_or_else(|| "0".to_owned());
     let inputs = subject.program.plant_inputs.iter().map(|input| input.cell);
     let arguments = Vec::from_iter(subsystem.places.iter().copied().chain(inputs));
     let named = arguments.iter().take(MOST_NAMED).map(|&cell| subject.cell_names[cell].clone());

@@ -9,11 +9,11 @@ use evenstep_runtime::metrics::Tally;
 use evenstep_runtime::{Cadence, DelaySpec, Entry, Task};
 use evenstep_tape::{FunctionCode, Instruction, Op, Place, Tape};
 
-use crate::inputs::{self, Feeding, is_sampled};
+use crate::feeding::{Feeding, is_sampled};
 use crate::operations::of_tape;
 use crate::printer::Printer;
 use crate::text::indented;
-use crate::{Subject, filters};
+use crate::{Subject, filters, inputs};
 
 /// The most signals that a comment names.
 const MOST_NAMED: usize = 6;
@@ -37,6 +37,31 @@ impl Subject<'_> {
     pub fn step_length(&self) -> f64 {
         let dt = self.program.clock.dt();
         dt.times(self.stride()).unwrap_or(dt).to_f64()
+    }
+
+    /// The slots that its blocks read.
+    pub fn slots_read(&self) -> HashSet<usize> {
+        let mut tapes = vec![&self.program.tapes.setup];
+        for (filter, spec) in self.program.filters.iter().enumerate() {
+            if self.is_scheduled(Task::FilterUpdate(filter)) {
+                let functions = spec
+                    .measurements
+                    .iter()
+                    .map(|it| &it.reading)
+                    .chain([&spec.initial, &spec.shown]);
+                tapes.extend(functions.map(|code| match code {
+                    FunctionCode::Straight(routine) => &routine.setup,
+                    FunctionCode::Rolled(rolled) => &rolled.setup,
+                }));
+                tapes.push(&spec.tapes.setup);
+            }
+        }
+        let instructions = tapes.into_iter().flat_map(|tape| &tape.instructions);
+        let slots = instructions.filter_map(|instruction| match instruction.op {
+            Op::Load(Place::Input(slot)) => Some(slot as usize),
+            _ => None,
+        });
+        slots.collect()
     }
 }
 
@@ -186,32 +211,5 @@ fn when_due(Cadence { period, phase }: Cadence, statement: String) -> String {
     match period {
         1 => statement + "\n",
         _ => format!("if (run->tick % {period} == {phase}) {{\n{}}}\n", indented(&statement)),
-    }
-}
-
-impl Subject<'_> {
-    /// The slots that its blocks read.
-    pub fn slots_read(&self) -> HashSet<usize> {
-        let mut tapes = vec![&self.program.tapes.setup];
-        for (filter, spec) in self.program.filters.iter().enumerate() {
-            if self.is_scheduled(Task::FilterUpdate(filter)) {
-                let functions = spec
-                    .measurements
-                    .iter()
-                    .map(|it| &it.reading)
-                    .chain([&spec.initial, &spec.shown]);
-                tapes.extend(functions.map(|code| match code {
-                    FunctionCode::Straight(routine) => &routine.setup,
-                    FunctionCode::Rolled(rolled) => &rolled.setup,
-                }));
-                tapes.push(&spec.tapes.setup);
-            }
-        }
-        let instructions = tapes.into_iter().flat_map(|tape| &tape.instructions);
-        let slots = instructions.filter_map(|instruction| match instruction.op {
-            Op::Load(Place::Input(slot)) => Some(slot as usize),
-            _ => None,
-        });
-        slots.collect()
     }
 }

@@ -4,12 +4,12 @@ use evenstep_core::internal::ClockTerms;
 use evenstep_diagnostics::Result;
 use evenstep_tape::Place;
 
+use crate::feeding::Feeding;
 use crate::header::Fields;
-use crate::inputs::{self, Feeding};
 use crate::operations::{Operations, of_code};
 use crate::printer::Printer;
 use crate::text::{MARK, braces, commented, indented, number};
-use crate::{Precision, Subject, filters, plant, schedule};
+use crate::{Precision, Subject, filters, inputs, plant, schedule};
 
 pub struct Source {
     pub text: String,

@@ -17,6 +17,29 @@ const MAX_INLINED_FUSIONS: usize = 200;
 /// The C expression for a place.
 pub type Places<'a> = &'a dyn Fn(Place) -> String;
 
+/// The arguments of one instruction of a tape.
+struct Operands<'a> {
+    tape: &'a Tape,
+    instruction: &'a Instruction,
+    /// By earlier instruction, the name or the literal that stands for its value in C.
+    values: &'a [String],
+}
+
+impl<'a> Operands<'a> {
+    fn text(&self, place: usize) -> &'a str {
+        &self.values[self.instruction.arguments()[place] as usize]
+    }
+
+    /// Its bits, if it is a constant.
+    fn constant(&self, place: usize) -> Option<u64> {
+        let value = self.instruction.arguments()[place] as usize;
+        match self.tape.instructions[value].op {
+            Op::Constant(bits) => Some(bits),
+            _ => None,
+        }
+    }
+}
+
 impl Printer {
     /// The stores come last, since loads see memory as it was when the pass began.
     pub fn statements(&mut self, tape: &Tape, places: Places) -> String {
@@ -38,7 +61,8 @@ impl Printer {
             }
         }
         for (value, instruction) in tape.instructions.iter().enumerate() {
-            let argument = |place: usize| values[instruction.arguments()[place] as usize].as_str();
+            let operands = Operands { tape, instruction, values: &values };
+            let argument = |place: usize| operands.text(place);
             let name = match instruction.op {
                 _ if !is_needed[value] => String::new(),
                 Op::Constant(bits) => number(f64::from_bits(bits)),
@@ -60,58 +84,8 @@ impl Printer {
                         &format!("{}(loop{call});\n", self.repeated(&tape.loops[call as usize]));
                     String::new()
                 }
-                op => {
-                    let constant = |place: usize| match tape.instructions
-                        [instruction.arguments()[place] as usize]
-                        .op
-                    {
-                        Op::Constant(bits) => Some(bits),
-                        _ => None,
-                    };
-                    let expression = match op {
-                        Op::Xor if constant(1) == Some(SIGN) => format!("-{}", argument(0)),
-                        Op::And if constant(1) == Some(!SIGN) => {
-                            format!("size_of({})", argument(0))
-                        }
-                        Op::Add | Op::Sub if is_index[value] => {
-                            let term = |place| {
-                                constant(place).map_or(argument(place).to_owned(), index_offset)
-                            };
-                            operation(op, &[&term(0), &term(1)])
-                        }
-                        Op::Call(function @ (Call::Normal | Call::Uniform)) => {
-                            let stream = word(constant(1).expect("a stream is a constant"));
-                            format!(
-                                "{}({}, {stream}, {})",
-                                self.function(function),
-                                argument(0),
-                                argument(2)
-                            )
-                        }
-                        Op::Call(function) => {
-                            let arguments = Vec::from_iter((0..op.arity()).map(argument));
-                            format!("{}({})", self.function(function), arguments.join(", "))
-                        }
-                        Op::MulAdd { negate_product, negate_addend } => {
-                            let [first, last] = [negate_product, negate_addend]
-                                .map(|is_negated| if is_negated { "-" } else { "" });
-                            let [a, b, c] = [0, 1, 2].map(argument);
-                            format!("{fused}({first}{a}, {b}, {last}{c})")
-                        }
-                        Op::Load(place) => places(place),
-                        Op::Receive { call, cell } => format!("loop{call}[{cell}]"),
-                        Op::Gather(table) => {
-                            format!("{}({})", self.table(&tape.tables[table as usize]), argument(0))
-                        }
-                        Op::CallWhere(routine) => {
-                            let [mask, given, old] = [0, 1, 2].map(argument);
-                            format!(
-                                "has_sign({mask}) ? {} : {old}",
-                                self.slow_call(routine, given, old)
-                            )
-                        }
-                        _ => operation(op, &Vec::from_iter((0..op.arity()).map(argument))),
-                    };
+                _ => {
+                    let expression = self.expression(&operands, is_index[value], fused, places);
                     let own = self.names.get(&expression).map(|name| format!("{name}_{value}"));
                     let name = own.unwrap_or_else(|| format!("v{value}"));
                     lines += &format!("const double {name} = {expression};\n");
@@ -121,6 +95,55 @@ impl Printer {
             values.push(name);
         }
         lines + &stores
+    }
+
+    /// The C expression for an instruction's value. `is_index` says that a table is read at it, and
+    /// `fused` names the function for a multiply-add.
+    fn expression(
+        &mut self,
+        operands: &Operands,
+        is_index: bool,
+        fused: &str,
+        places: Places,
+    ) -> String {
+        let tape = operands.tape;
+        let op = operands.instruction.op;
+        let argument = |place: usize| operands.text(place);
+        let constant = |place: usize| operands.constant(place);
+        match op {
+            Op::Xor if constant(1) == Some(SIGN) => format!("-{}", argument(0)),
+            Op::And if constant(1) == Some(!SIGN) => {
+                format!("size_of({})", argument(0))
+            }
+            Op::Add | Op::Sub if is_index => {
+                let term = |place| constant(place).map_or(argument(place).to_owned(), index_offset);
+                operation(op, &[&term(0), &term(1)])
+            }
+            Op::Call(function @ (Call::Normal | Call::Uniform)) => {
+                let stream = word(constant(1).expect("a stream is a constant"));
+                format!("{}({}, {stream}, {})", self.function(function), argument(0), argument(2))
+            }
+            Op::Call(function) => {
+                let arguments = Vec::from_iter((0..op.arity()).map(argument));
+                format!("{}({})", self.function(function), arguments.join(", "))
+            }
+            Op::MulAdd { negate_product, negate_addend } => {
+                let [first, last] = [negate_product, negate_addend]
+                    .map(|is_negated| if is_negated { "-" } else { "" });
+                let [a, b, c] = [0, 1, 2].map(argument);
+                format!("{fused}({first}{a}, {b}, {last}{c})")
+            }
+            Op::Load(place) => places(place),
+            Op::Receive { call, cell } => format!("loop{call}[{cell}]"),
+            Op::Gather(table) => {
+                format!("{}({})", self.table(&tape.tables[table as usize]), argument(0))
+            }
+            Op::CallWhere(routine) => {
+                let [mask, given, old] = [0, 1, 2].map(argument);
+                format!("has_sign({mask}) ? {} : {old}", self.slow_call(routine, given, old))
+            }
+            _ => operation(op, &Vec::from_iter((0..op.arity()).map(argument))),
+        }
     }
 
     /// The name of a function that reads a table, as `table_entry` does.

@@ -124,6 +124,16 @@ pub fn data(name: &str, values: &[f64]) -> String {
     )
 }
 
+/// A compound literal: an array of finite numbers that has no name.
+pub fn double_array(values: impl Iterator<Item = f64>) -> String {
+    format!("(const double[]){}", braces(values.map(|value| format!("{value:?}"))))
+}
+
+/// The pointer, or else the null pointer.
+pub fn or_null(pointer: Option<String>) -> String {
+    pointer.unwrap_or_else(|| "0".to_owned())
+}
+
 /// What initialises a `struct stamp`.
 pub fn stamp(stamp: Stamp) -> String {
     format!("{{{}, {}}}", stamp.div_euclid(TICK), stamp.rem_euclid(TICK))
