@@ -44,7 +44,7 @@ pub struct DownsampledPath {
 
 impl DownsampledPath {
     /// Room for the stretches that always stay, and as many again.
-    pub const MIN_POINTS: usize = 16 * (MIN_STRETCH_POINTS + 1);
+    const MIN_POINTS: usize = 16 * (MIN_STRETCH_POINTS + 1);
 
     pub fn new(max_points: usize) -> DownsampledPath {
         DownsampledPath {

@@ -75,7 +75,7 @@ fn finite_extent(values: &[f64]) -> (f64, f64) {
 }
 
 impl DownsampledSeries {
-    pub const MIN_POINTS: usize = 8;
+    const MIN_POINTS: usize = 8;
 
     pub fn new(max_points: usize) -> DownsampledSeries {
         let max_points = max_points.max(DownsampledSeries::MIN_POINTS);

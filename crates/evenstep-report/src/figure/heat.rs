@@ -38,7 +38,8 @@ pub fn draw(map: &HeatMap, area: Area, [x, y]: [Scale; 2]) -> String {
     }
     markup += "</g>\n";
     let cross = |&cell: &usize| {
-        let [column, row] = [cell % (xs.len() - 1), cell / (xs.len() - 1)];
+        let column = cell % (xs.len() - 1);
+        let row = cell / (xs.len() - 1);
         let corner = |right: usize, up: usize| point([xs[column + right], ys[row + up]]);
         format!("M{} {}M{} {}", corner(0, 0), corner(1, 1), corner(0, 1), corner(1, 0))
     };

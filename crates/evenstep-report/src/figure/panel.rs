@@ -165,8 +165,10 @@ impl<'a> Panel<'a> {
     fn pins(&self, Area { left, top, width, height, .. }: Area) -> String {
         let mut markup = String::new();
         for Pin { label, at } in self.chart.shown_pins() {
-            let [across, up] = [self.x.part(at[0]), self.y.part(at[1])];
-            let [x, y] = [left + across * width, top + (1.0 - up) * height];
+            let across = self.x.part(at[0]);
+            let up = self.y.part(at[1]);
+            let x = left + across * width;
+            let y = top + (1.0 - up) * height;
             if (0.0..=1.0).contains(&across) && (0.0..=1.0).contains(&up) {
                 for (colour, line) in [("#fff", 4.0), ("#111", 1.5)] {
                     let paint = format!(r#"fill="none" stroke="{colour}" stroke-width="{line}""#);

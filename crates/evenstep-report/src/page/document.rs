@@ -41,7 +41,7 @@ impl Document {
         }
     }
 
-    pub fn code_bytes(&self) -> usize {
+    pub(super) fn code_bytes(&self) -> usize {
         self.style.len() + self.script.len()
     }
 
