@@ -32,7 +32,8 @@ def to_text(model: Mapping[str, Any]) -> tuple[str, list[tuple[str, bytes]]]:
     files: list[tuple[str, bytes]] = []
 
     def converted(value: Any, keys: tuple[str, ...]) -> Any:
-        place, value = ".".join(keys), plain(value)
+        place = ".".join(keys)
+        value = plain(value)
         if len(keys) > DEEPEST:
             raise refusal(f"`{place}` is nested too deeply", "check that it does not hold itself")
         if isinstance(value, os.PathLike):

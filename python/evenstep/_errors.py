@@ -64,7 +64,10 @@ def made(
     tick: int | None = None,
 ) -> Error:
     error: Error = globals()[kind](text)
-    error.message, error.help, error.position, error.tick = message, remedy, position, tick
+    error.message = message
+    error.help = remedy
+    error.position = position
+    error.tick = tick
     return error
 
 

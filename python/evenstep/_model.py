@@ -316,7 +316,8 @@ class Model:
         if hasattr(vary, "columns"):
             remedy = "for its rows, use `table=`; for a grid of its columns, make it a dict"
             raise refusal("`vary` is a data frame", remedy)
-        chosen, line = options(settings), _progress.Line()
+        chosen = options(settings)
+        line = _progress.Line()
         is_file = isinstance(table, str | os.PathLike)
         text = None
         if not is_file and table is not None:
@@ -325,7 +326,8 @@ class Model:
             text = as_csv("the table", table, lambda _, name: name not in results)
         is_shown = _progress.has_viewer() if progress is None else progress
         remote = None if executor is None else Remote(executor, self, chosen)
-        size, window = whole("chunk_size", chunk_size, 1), whole("max_pending", max_pending, 1)
+        size = whole("chunk_size", chunk_size, 1)
+        window = whole("max_pending", max_pending, 1)
         request = {
             "vary": [
                 (name, values if isinstance(values, str) else doubles(f"`{name}`", values))

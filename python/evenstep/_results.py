@@ -161,7 +161,8 @@ class Table(Columns):
         self.passes: dict[str, Any] | None = summary.get("passes")
         """How many members meet the requirements; None for a model that has none."""
         self.notes = notes
-        self._text, self._drawing = text, drawing
+        self._text = text
+        self._drawing = drawing
         status = numpy.array(STATUSES, dtype=object)[codes]
         columns.insert(len(self.varied), ("status", status))
         columns += [(name, numpy.array(cells, dtype=object)) for name, cells in labels]

@@ -146,7 +146,8 @@ def options(given: Settings) -> dict[str, object]:
         if name not in Settings.__annotations__:
             remedy = unknown("setting", name, list(Settings.__annotations__)).help
             raise TypeError(f"unknown setting `{name}` (parameters go in `parameters`); {remedy}")
-    dt, duration = given.get("dt"), given.get("duration")
+    dt = given.get("dt")
+    duration = given.get("duration")
     parameters = items("parameters", given.get("parameters"))
     return {
         "dt": None if dt is None else time("dt", dt),

@@ -215,7 +215,8 @@ def as_csv(
             if array.ndim != 2 or array.shape[1] not in (2, 3):
                 raise refusal(f"{name} has the shape {array.shape}", FORMS)
             table = {"position": array}
-    header, columns = [], []
+    header = []
+    columns = []
     for place, (key, array) in enumerate(columns_of(name, table).items()):
         if key in STAMPS and array.dtype == numpy.float32:
             # Its 0.1 is a little past the tick at 0.1.

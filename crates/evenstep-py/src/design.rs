@@ -6,6 +6,7 @@ use evenstep::{Export, Fit, Linearise, Model, Settings, Trim};
 use pyo3::prelude::*;
 
 use crate::float_mode::detached;
+use crate::model::Described;
 use crate::options::Scalar;
 
 /// The holds, and the free names.
@@ -97,7 +98,7 @@ impl ExportRequest {
 #[pymethods]
 impl Linear {
     /// The model as JSON and as text, and the notes.
-    fn described(&self, py: Python) -> (String, String, Vec<String>) {
+    fn described(&self, py: Python) -> Described {
         detached(py, || (self.0.to_json(), self.0.to_string(), self.0.notes.clone()))
     }
 

@@ -24,6 +24,9 @@ type Given = Vec<(String, PyBackedBytes)>;
 /// A model's file name, its text, its data files and its scenario, for pickling.
 type Bundled = (String, String, Vec<(String, Py<PyBytes>)>, Option<String>);
 
+/// A result as JSON and as text, and its notes. Python unpacks it as a tuple.
+pub type Described = (String, String, Vec<String>);
+
 fn files(given: Given) -> Files {
     given.into_iter().map(|(name, bytes)| (name, bytes[..].into())).collect()
 }
@@ -114,7 +117,7 @@ impl Model {
         options: Options,
         junit: Option<PathBuf>,
         outputs: Vec<PathBuf>,
-    ) -> PyResult<(String, String, Vec<String>)> {
+    ) -> PyResult<Described> {
         interruptibly(py, None, |poller| {
             let test = junit.iter().fold(Test::new(&self.0, &options.settings()?), Test::junit);
             let test = outputs.iter().fold(test, Test::write_file);
@@ -134,7 +137,7 @@ impl Model {
         options: Options,
         request: TrimRequest,
         outputs: Vec<PathBuf>,
-    ) -> PyResult<(String, String, Vec<String>)> {
+    ) -> PyResult<Described> {
         interruptibly(py, None, |_| {
             let found = self.0.trim(&request.trim(), &options.settings()?)?;
             found.write_files(&outputs)?;
@@ -169,12 +172,7 @@ impl Model {
     }
 
     /// What was written as JSON and as text, and the notes.
-    fn export(
-        &self,
-        py: Python,
-        options: Options,
-        request: ExportRequest,
-    ) -> PyResult<(String, String, Vec<String>)> {
+    fn export(&self, py: Python, options: Options, request: ExportRequest) -> PyResult<Described> {
         interruptibly(py, None, |_| {
             let exported = request.export(&self.0, &options.settings()?).write(&request.path)?;
             Ok((exported.to_json(), exported.to_string(), exported.notes))
@@ -189,7 +187,7 @@ impl Model {
         methods: Vec<String>,
         dts: Vec<Scalar>,
         outputs: Vec<PathBuf>,
-    ) -> PyResult<(String, String, Vec<String>)> {
+    ) -> PyResult<Described> {
         interruptibly(py, None, |poller| {
             let dts = dts.iter().map(|dt| dt.time("dts")).collect::<evenstep::Result<Vec<_>>>()?;
             let compare =
@@ -219,6 +217,6 @@ impl Model {
         rows: &[u8],
         stop: Py<PyAny>,
     ) -> PyResult<Vec<u8>> {
-        sweep::run_chunk(py, &self.0, &options, varied, (first, rows), stop)
+        sweep::run_chunk(py, &self.0, &options, varied, first, rows, stop)
     }
 }

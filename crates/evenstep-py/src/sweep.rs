@@ -88,7 +88,8 @@ pub fn run_chunk(
     model: &Model,
     options: &Options,
     varied: Vec<String>,
-    (first, rows): (u64, &[u8]),
+    first: u64,
+    rows: &[u8],
     stop: Py<PyAny>,
 ) -> PyResult<Vec<u8>> {
     interruptibly(py, Some(stop), |poller| {
