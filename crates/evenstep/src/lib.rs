@@ -94,11 +94,11 @@ pub use linearise::{Linearisation, Linearise, Margins};
 pub use live::{Feeder, Live, LiveRow, LiveRun, LoggedRows, Replay};
 pub use model::Model;
 pub use requirement::{Limits, Requirement};
-pub use run::{Progress, Run, Summary};
+pub use run::{Run, Summary};
 #[cfg(feature = "live")]
 pub use run::{Quantiles, Timing};
 pub use settings::Settings;
-pub use simulation::{Energy, Rows, Simulation};
+pub use simulation::{Energy, Progress, Rows, Simulation};
 pub use sweep::{MemberStatus, Passes, Spread, Sweep, SweepSummary, SweepTable, Values};
 pub use testing::{Finding, Outcome, Test, TestCase, TestResults};
 pub use trajectory::Trajectory;

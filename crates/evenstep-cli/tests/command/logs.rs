@@ -136,6 +136,17 @@ fn a_log_of_other_numerics_that_agrees_is_computed_again() {
 }
 
 #[test]
+fn a_log_of_a_matrix_is_copied() {
+    let folder = Folder::new();
+    let equations = r"x' = 1\nJ = [[x, 1], [2, x]]";
+    let model = format!("run = {{ dt = 0.1, steps = 3 }}\nsystem.equations = \"{equations}\"");
+    fs::write(folder.path("m.toml"), model).unwrap();
+    folder.stdout("live m.toml --speed max --log a.mcap");
+    folder.stdout("replay a.mcap -o b.mcap");
+    assert_eq!(logged_rows(&folder, "b.mcap"), logged_rows(&folder, "a.mcap"));
+}
+
+#[test]
 fn a_changed_row_in_a_log_of_this_release_is_not_excused() {
     let (folder, _) = logged_run(DRIVEN);
     let change = (r#"{"t":0.3,"x":"#, r#"{"t":0.3,"x":15,"was":"#);

@@ -9,7 +9,7 @@ use super::profile::FirstCell;
 use super::stamps::{StampKind, StampReader, date_order_shown};
 use super::time_column::is_heading_of_date;
 use super::units::{self, HeadingUnit};
-use super::{ATTOS, Column, DateOrder, Keep, LogFile, Selection};
+use super::{ATTOS, HOUR, Column, DateOrder, Keep, LogFile, Selection};
 use crate::chunks::Fingerprint;
 use crate::table::{DecimalMarks, RecordStream};
 
@@ -67,7 +67,8 @@ impl ReadPlan {
         };
         let stamp_unit = time_unit.as_ref().map_or(ATTOS, |numbers| numbers.unit);
 
-        let unit_guess = match TwoFields::of(file, time[0], given_time_unit) {
+        let stamp_fields = TwoFields::of(file, time[0], given_time_unit);
+        let unit_guess = match stamp_fields {
             None if preview.columns[time[0]].has_two_fields => Some(UnitGuess::HoursAndMinutes),
             _ => time_unit.as_ref().and_then(|numbers| numbers.guess),
         };
@@ -76,8 +77,8 @@ impl ReadPlan {
         let reader = |columns: Vec<usize>, own_unit: Option<&NumericStamps>, given_unit| {
             let unit = own_unit.map_or(stamp_unit, |numbers| numbers.unit);
             let is_dated = own_unit.is_none() && has_compact_dates(preview, &columns);
-            let counts_minutes =
-                TwoFields::of(file, columns[0], given_unit) == Some(TwoFields::MinutesAndSeconds);
+            let fields = TwoFields::of(file, columns[0], given_unit).or(stamp_fields);
+            let counts_minutes = fields == Some(TwoFields::MinutesAndSeconds);
             let mut reader = StampReader::new(columns, unit, marks, counts_minutes);
             reader.date_order = date_order;
             reader.kind = is_dated.then_some(StampKind::Dated);
@@ -88,7 +89,7 @@ impl ReadPlan {
             file: file.clone(),
             time: reader(time, time_unit.as_ref(), given_time_unit),
             arrival: (!arrival.is_empty()).then(|| {
-                reader(arrival, arrival_unit.as_ref(), given_arrival_unit.or(given_time_unit))
+                reader(arrival, arrival_unit.as_ref(), given_arrival_unit)
             }),
             values,
             keep,
@@ -189,21 +190,27 @@ enum TwoFields {
 }
 
 impl TwoFields {
-    /// By the column's values, or else the model's `given` unit, or else a heading with `mm:ss` or
-    /// `hh:mm`. `None` if none of those shows it.
+    /// By the unit that the model has `given`, or else the heading, or else the column's values.
     fn of(file: &LogFile, column: usize, given: Option<i128>) -> Option<TwoFields> {
-        // A model gives the unit of the last field, so its `mm:ss` arrives as one second.
-        if file.preview.columns[column].counts_minutes || given == Some(ATTOS) {
-            return Some(TwoFields::MinutesAndSeconds);
-        }
-        if given.is_some() {
-            return Some(TwoFields::HoursAndMinutes);
-        }
-        let headed = file.unit(column)?.to_lowercase();
-        let (first, last) = headed.split_once(':')?;
+        // A model's `hh:mm` arrives as an hour, and its `mm:ss` as a second. Minutes could mean either.
+        let by_model = match given {
+            Some(HOUR) => Some(TwoFields::HoursAndMinutes),
+            Some(ATTOS) => Some(TwoFields::MinutesAndSeconds),
+            _ => None,
+        };
+        let by_heading = file.unit(column).and_then(TwoFields::named);
+        let counts_minutes = file.preview.columns[column].counts_minutes;
+        by_model.or(by_heading).or(counts_minutes.then_some(TwoFields::MinutesAndSeconds))
+    }
+
+    /// By a unit such as `mm:ss` or `h:min`.
+    fn named(unit: &str) -> Option<TwoFields> {
+        let unit = unit.to_lowercase();
+        let (first, last) = unit.split_once(':')?;
         if first.starts_with('m') && last.starts_with('s') {
             return Some(TwoFields::MinutesAndSeconds);
         }
-        first.starts_with('h').then_some(TwoFields::HoursAndMinutes)
+        let has_no_seconds = !last.contains(':');
+        (first.starts_with('h') && has_no_seconds).then_some(TwoFields::HoursAndMinutes)
     }
 }

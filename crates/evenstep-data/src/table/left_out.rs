@@ -35,7 +35,7 @@ impl CommentedRows {
         let name = table.name;
         Err(Error::input(
             format!("{name}, row {line}: this could be a comment, or have a name such as `#2`"),
-            "put the name in double quotes, or a space after the `#` of a comment",
+            "put the name in double quotes, or a space after the mark of a comment",
         ))
     }
 

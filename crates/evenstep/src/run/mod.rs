@@ -19,11 +19,12 @@ use std::path::{Path, PathBuf};
 
 use evenstep_core::internal::MAX_STEPS;
 use evenstep_diagnostics::{Error, Result};
-pub use results::{Progress, Summary};
+pub use results::Summary;
 #[cfg(feature = "live")]
 pub use timing::{Quantiles, Timing, timing_json};
 
 use crate::checkpoint::{Checkpoint, Recorded};
+use crate::simulation::Progress;
 use crate::simulation::{Rows, Simulation};
 
 /// Adds a remedy to the error of a run that has failed.

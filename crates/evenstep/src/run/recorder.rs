@@ -7,7 +7,8 @@ use evenstep_data::write::{Format, Replacement, Sink};
 use evenstep_diagnostics::Result;
 
 use super::reporting::Reports;
-use super::results::{Progress, Summary};
+use super::results::Summary;
+use crate::simulation::Progress;
 use super::tables::ParquetFiles;
 use super::{RowsCallback, Run};
 use crate::checkpoint::{Checkpoint, Recorded};

@@ -8,16 +8,6 @@ use evenstep_tape::Backend;
 use crate::requirement::Requirement;
 use crate::simulation::{Energy, Simulation};
 
-/// How far a run has come.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Progress {
-    /// The tick that it has reached. A sweep counts the steps of all its members.
-    pub tick: u64,
-    /// The tick at which it ends.
-    pub steps: u64,
-}
-
 /// How a run ended.
 #[derive(Clone, Debug)]
 #[non_exhaustive]

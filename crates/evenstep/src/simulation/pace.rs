@@ -9,9 +9,17 @@ use std::time::{Duration, Instant};
 
 use evenstep_diagnostics::{Error, Result};
 
-use crate::run::Progress;
-
 const TARGET_INTERVAL: Duration = Duration::from_millis(4);
+
+/// How far a run has come.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The tick that it has reached. A sweep counts the steps of all its members.
+    pub tick: u64,
+    /// The tick at which it ends.
+    pub steps: u64,
+}
 
 /// The number of ticks in the next block. It affects when a run reads the clock, and never what it
 /// computes.

@@ -152,6 +152,7 @@ fn a_stopwatch_is_not_taken_for_the_time_of_day() {
         (minutes, "time_unit = 'hh:mm'", log, [1.0; 3]),
         (minutes, "", &log.replace("Time", "Time (mm:ss)"), [1.0, 2.0, 3.0]),
         (minutes, "", &log.replace("Time", "Time (hh:mm)"), [1.0; 3]),
+        (hours, "time_unit = 'hh:mm'", &log.replace("02:", "25:"), [1.0, 2.0, 2.0]),
         (hours, "", log, [1.0, 2.0, 3.0]),
         (minutes, "", "Time,q\n09:00,1\n09:01,2\n10:30,3\n", [1.0, 2.0, 2.0]),
     ] {

@@ -168,3 +168,14 @@ fn a_part_is_recorded_whole_and_its_loose_ends_are_named() {
     let error = load(&[("model.toml", connected), ("motor.toml", &scored)]).0.unwrap_err();
     assert!(error.message().contains("connected to a signal"), "{error}");
 }
+
+#[test]
+fn a_part_keeps_rows_by_their_number() {
+    let (model, _folder) = load(&[
+        ("model.toml", "run = { dt = 10, steps = 3 }\nparts.a.file = 'part.toml'"),
+        ("part.toml", "inputs.u = { file = 'u.csv', keep = 'row < 3' }"),
+        ("u.csv", "t,u\n0,1\n10,2\n20,3\n30,4\n"),
+    ]);
+    let rows = model.unwrap().run(&Settings::new()).unwrap();
+    assert_eq!(rows.signal("a.u").unwrap(), [1.0, 2.0, 3.0, 3.0]);
+}

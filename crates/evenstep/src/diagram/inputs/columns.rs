@@ -88,9 +88,9 @@ pub fn stamp_units(at: &Cursor, table: &InputTable) -> Result<[Option<i128>; 2]>
                 r#"the units are s, ms, us, ns, min, h and days, multiples such as "10 ms", "hh:mm" and "mm:ss""#,
             )
         };
-        // A stamp such as `17:30` has the unit of its last field.
+        // For stamps such as `17:30`, each form goes by the unit that the other lacks.
         let parse = |name: &str| match name {
-            "hh:mm" => time_unit("min"),
+            "hh:mm" => time_unit("h"),
             "mm:ss" => time_unit("s"),
             _ => time_unit(name),
         };

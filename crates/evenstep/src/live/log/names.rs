@@ -83,8 +83,8 @@ fn add_names(known: &mut Vec<String>, message: &Map<String, Value>) {
     }
 }
 
-/// Whether it can head a column of CSV with no quotes, and is no formula to a spreadsheet.
+/// Whether it has only what a signal's name can, and so is no formula to a spreadsheet.
 fn is_plain(name: &str) -> bool {
-    let is_allowed = |c: char| !c.is_ascii() || c.is_ascii_alphanumeric() || "_'.[]".contains(c);
+    let is_allowed = |c: char| !c.is_ascii() || c.is_ascii_alphanumeric() || "_'.[,]".contains(c);
     !name.is_empty() && name.chars().all(is_allowed)
 }
