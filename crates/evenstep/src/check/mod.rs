@@ -14,7 +14,7 @@
 //! 3. One run, `refined_run`, and what reads its rows: `energy`, `stiffest`, `plots` and `details`.
 //! 4. Several runs side by side: `pass`, and on it `estimate`, `second_opinion` and `chaos`.
 //! 5. Decisions: `accuracy`, `advice` and `judgement`, and for `test`, `metric_errors`.
-//! 6. What the user sees: `words`, `json`, `charts`, `page`, `warning` and `compare`.
+//! 6. What the user sees: `words`, `json`, `charts`, `page`, `warning`, `remedy` and `compare`.
 //!
 //! To follow a check, start at `Judgement::reach`.
 
@@ -43,6 +43,7 @@ mod path_watch;
 mod plots;
 mod reason;
 mod refined_run;
+mod remedy;
 mod round;
 mod scale;
 mod second_opinion;
@@ -69,10 +70,11 @@ use evenstep_diagnostics::{Error, Result};
 use judgement::Judgement;
 pub(crate) use metric_errors::MetricError;
 use reason::InconclusiveReason;
+pub use remedy::advised;
 pub(crate) use stability_watch::StabilityWatch;
 pub(crate) use study::DEFAULT_TOLERANCE;
 use study::{ProgressCallback, Study};
-pub use warning::{advised, warning};
+pub use warning::warning;
 
 use crate::model::Model;
 use crate::output::{claim_outputs, extension_of, is_report};
