@@ -8,8 +8,8 @@ use evenstep_core::internal::Random;
 use evenstep_diagnostics::Result;
 
 use super::case::Case;
-use super::difference::Difference;
-use super::pass::{Pass, compare};
+use super::pairwise::{compare, state_differences};
+use super::pass::Pass;
 use super::refined_run::{RefinedRun, Variant};
 use super::study::Study;
 use crate::settings::Rounding;
@@ -78,9 +78,7 @@ fn measure_divergence(
     perturb(study, pass, &mut perturbed);
 
     // Step both until they have diverged, or the run ends.
-    let mut differences: Vec<Difference> = (0..columns.states)
-        .map(|state| Difference::new(columns.width(state), study.has_impacts(), case.steps))
-        .collect();
+    let mut differences = state_differences(study, case);
     let mut separation = 0.0;
     let diverged = DIVERGED.max(study.tolerance).min(0.1);
     while tick < case.steps

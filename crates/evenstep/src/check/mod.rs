@@ -11,8 +11,10 @@
 //!    `metric_misses`, `stability`, `reason` and `assessment`.
 //! 2. What all runs of one model share: `study`, and on it `scale`, `outputs`, `round`, `path_watch`,
 //!    `unresolved` and `stability_watch`.
-//! 3. One run, `refined_run`, and what reads its rows: `energy`, `stiffest`, `plots` and `details`.
-//! 4. Several runs side by side: `pass`, and on it `estimate`, `second_opinion` and `chaos`.
+//! 3. One run, `refined_run`, and what reads its rows: `energy`, `stiffest`, `swings`, `plots`
+//!    and `details`.
+//! 4. Several runs side by side: `pairwise` and `pass`, and on those `estimate`, `second_opinion`
+//!    and `chaos`.
 //! 5. Decisions: `accuracy`, `advice` and `judgement`, and for `test`, `metric_errors`.
 //! 6. What the user sees: `words`, `json`, `charts`, `page`, `warning`, `remedy` and `compare`.
 //!
@@ -38,6 +40,7 @@ mod metric_misses;
 mod oscillation;
 mod outputs;
 mod page;
+mod pairwise;
 mod pass;
 mod path_watch;
 mod plots;

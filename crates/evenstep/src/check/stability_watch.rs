@@ -19,7 +19,8 @@ use evenstep_tape::{Backend, Buffer, ROW_MULTIPLE};
 
 use super::case::Case;
 use super::stability::{
-    JacobianEntry, MAX_DENSE, MethodReach, ModeSample, SparseJacobian, Stability, Subsystem,
+    JacobianEntry, MAX_DENSE, MethodReach, ModeBound, ModeSample, SparseJacobian, Stability,
+    Subsystem,
 };
 use super::study::Study;
 use crate::model::Model;
@@ -43,8 +44,6 @@ const LEAP: f64 = 1e6;
 const CLOSE_LOOKS: u64 = 100_000;
 /// The stability limit is looked for up to this many times the step.
 const MOST_ROOM: f64 = 4.0;
-/// The power of the Jacobian whose norm bounds its modes.
-const POWER: usize = 8;
 
 /// What is known of one run.
 #[derive(Clone, Copy)]
@@ -367,33 +366,5 @@ impl Lanes {
         }
         let time = program.clock.time_at(instance.tick());
         columns.take(1).for_each(|column| column.fill(time));
-    }
-}
-
-/// Bounds the modes of a matrix J by Gelfand's formula: no eigenvalue exceeds the mth root of the norm
-/// of |J|ᵐ. Badly matched units inflate that norm, but its root only a little.
-struct ModeBound {
-    vector: Vec<f64>,
-    product: Vec<f64>,
-}
-
-impl ModeBound {
-    fn new(states: usize) -> ModeBound {
-        ModeBound { vector: vec![0.0; states], product: vec![0.0; states] }
-    }
-
-    /// The bound times `dt`, given the magnitude of each entry of the `pattern`.
-    fn of(&mut self, pattern: &[(usize, usize)], magnitudes: &[f64], dt: f64) -> f64 {
-        self.vector.fill(1.0);
-        for _ in 0..POWER {
-            self.product.fill(0.0);
-            for (&(row, column), magnitude) in pattern.iter().zip(magnitudes) {
-                self.product[row] += dt * magnitude * self.vector[column];
-            }
-            std::mem::swap(&mut self.vector, &mut self.product);
-        }
-        // A sum is no less than the greatest term, and keeps any NaN.
-        let norm: f64 = self.vector.iter().sum();
-        (0..POWER.ilog2()).fold(norm, |norm, _| norm.sqrt())
     }
 }

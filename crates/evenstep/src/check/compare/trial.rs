@@ -11,7 +11,7 @@ use super::super::case::Case;
 use super::super::difference::Difference;
 use super::super::energy::{EnergyStatistics, ModifiedEnergy};
 use super::super::extent::Extent;
-use super::super::pass::compare;
+use super::super::pairwise::{compare, state_differences};
 use super::super::plots::Plots;
 use super::super::refined_run::RefinedRun;
 use super::super::scale::scales;
@@ -148,9 +148,7 @@ pub fn run(
     let mut exact = contents.exact.compile(&contents, &study.parameters, run.simulation.backend());
 
     // Set up the measurements.
-    let mut differences: Vec<Difference> = (0..columns.states)
-        .map(|state| Difference::new(columns.width(state), study.has_impacts(), case.steps))
-        .collect();
+    let mut differences = state_differences(study, case);
     let mut swings = Swings::new(study);
     let mut modified = ModifiedEnergy::new(study, case, &run);
     let mut energy_statistics = EnergyStatistics::new(case.steps);

@@ -2,10 +2,12 @@
 //! bounded.
 //!
 //! The model is linearised at a few moments of its run (`linearised`), and each Jacobian is reduced
-//! to small dense systems (`reduction`). Their eigenvalues are the modes (`matrix`, `spectrum`).
-//! The method's own step on each mode gives its amplification (`amplification`).
+//! to small dense systems (`reduction`). Their eigenvalues are the modes (`spectrum`).
+//! The method's own step on each mode gives its amplification (`amplification`). Where
+//! eigenvalues would cost too much, `bound` says how large they can be.
 
 mod amplification;
+mod bound;
 mod linearised;
 mod reduction;
 mod spectrum;
@@ -19,6 +21,7 @@ use evenstep_core::{Method, maths};
 use super::case::Case;
 use crate::linear_algebra::{Complex, Matrix, modulus};
 use amplification::StepOperator;
+pub use bound::ModeBound;
 pub use linearised::{JacobianEntry, Participants, SparseJacobian, Subsystem};
 pub use reduction::{MAX_DENSE, PRODUCTS};
 use spectrum::{Precision, Spectrum};
