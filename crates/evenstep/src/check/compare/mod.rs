@@ -1,10 +1,12 @@
 //! `compare`: several methods and steps side by side, to one end time.
 //!
 //! `reference` chooses the run that stands for the truth. `trial` steps each entry beside it, and
-//! `comparison` is the result.
+//! writes the table that `rows` lays out. `comparison` is the result, and `page` its report.
 
 mod comparison;
+mod page;
 mod reference;
+mod rows;
 mod trial;
 
 use std::io::Write;
@@ -14,22 +16,20 @@ use std::path::PathBuf;
 pub use comparison::{Comparison, ComparisonEntry, EntryStatus};
 use evenstep_core::{Method, Time};
 use evenstep_data::write::{Layout, TableWriter};
-use evenstep_diagnostics::{Error, Result, rounded};
-use evenstep_report::{Chart, Report};
+use evenstep_diagnostics::{Error, Result};
 use reference::Reference;
+use rows::RowLayout;
 use serde_json::json;
-use trial::{Outcome, RowLayout};
 
 use super::case::Case;
-use super::charts::{self, PlottedRun};
-use super::page;
 use super::study::{ProgressCallback, Study};
 use crate::model::Model;
 use crate::output::{check_table_format, claim_outputs, is_report, layout_of};
-use crate::report::{self, title_of};
+use crate::report;
 use crate::run::Progress;
 use crate::settings::Settings;
 use crate::simulation::Simulation;
+use crate::timing::Lengths;
 
 /// Refining the reference may cost this many times the entries' work, or `BUDGET_OPERATIONS` if
 /// that is more.
@@ -54,6 +54,16 @@ pub struct Compare<'a> {
     files: Vec<PathBuf>,
     streams: Vec<Box<dyn Write + 'a>>,
     on_progress: ProgressCallback<'a>,
+}
+
+/// What is to be compared.
+struct Entries {
+    /// Every pair of a method and a step.
+    cases: Vec<Case>,
+    /// Those of the first case.
+    settings: Settings,
+    /// What the user should be told about how the model was read.
+    notes: Vec<String>,
 }
 
 impl<'a> Compare<'a> {
@@ -120,7 +130,7 @@ impl<'a> Compare<'a> {
     /// Compares. An entry that diverges is a result, and not an error. No file changes until all are done.
     pub fn finish(self) -> Result<Comparison> {
         // Check every case, and open the outputs.
-        let (settings, cases, notes) = self.cases()?;
+        let Entries { cases, settings, notes } = self.entries()?;
         let simulation = self.model.start(&settings)?;
         let mut study = Study::new(&simulation)?;
         if study.columns.states == 0 {
@@ -141,14 +151,9 @@ impl<'a> Compare<'a> {
             .max(BUDGET_FACTOR * cases.iter().map(|case| study.cost(case)).sum::<f64>());
         study.linearise_start(&simulation)?;
         drop(simulation);
-        let by_steps = [
-            cases.iter().min_by_key(|case| case.steps),
-            cases.iter().max_by_key(|case| case.steps),
-        ];
-        let reference = Reference::choose(
-            &mut study,
-            by_steps.map(|case| case.map_or(cases[0].dt, |case| case.dt)),
-        )?;
+        let coarsest = cases.iter().min_by_key(|case| case.steps).unwrap_or(&cases[0]);
+        let finest = cases.iter().max_by_key(|case| case.steps).unwrap_or(&cases[0]);
+        let reference = Reference::choose(&mut study, coarsest.dt, finest.dt)?;
 
         // Run each entry beside it.
         study.is_plotted = self.files.iter().any(|path| is_report(path));
@@ -169,20 +174,19 @@ impl<'a> Compare<'a> {
         // Finish the outputs.
         let report = study
             .is_plotted
-            .then(|| report(&mut study, &comparison, &outcomes, is_exact))
+            .then(|| page::report(&mut study, &comparison, &outcomes, is_exact))
             .transpose()?;
         writers.into_iter().try_for_each(TableWriter::finish)?;
-        for (path, report) in
-            self.files.iter().filter(|path| is_report(path)).zip(report.iter().cycle())
-        {
-            report::write(path, report)?;
+        if let Some(report) = &report {
+            for path in self.files.iter().filter(|path| is_report(path)) {
+                report::write(path, report)?;
+            }
         }
         Ok(comparison)
     }
 
-    /// Every pair of a method and a step, with the settings and the notes of the first. Each is
-    /// started once here, so that none is refused after work has begun.
-    fn cases(&self) -> Result<(Settings, Vec<Case>, Vec<String>)> {
+    /// Each is started once here, so that none is refused after work has begun.
+    fn entries(&self) -> Result<Entries> {
         let contents = &self.model.contents;
         let mut given = self.settings.lengths;
         let own = contents.lengths.overridden_by(given).or_else(|error| {
@@ -200,35 +204,33 @@ impl<'a> Compare<'a> {
         };
         let mut cases = Vec::<Case>::new();
         let mut first = None;
-        for (&method, &dt) in methods.iter().flat_map(|method| {
-            self.dts
-                .iter()
-                .chain(self.dts.is_empty().then_some(&own.dt))
-                .map(move |dt| (method, dt))
-        }) {
-            let mut settings = self.settings.clone().method(method);
-            settings.lengths =
-                crate::timing::Lengths { dt: Some(dt), duration: Some(duration), steps: None };
-            let steps = whole_steps(duration, dt)?;
-            let simulation = self.model.start(&settings)?;
-            first.get_or_insert_with(|| (settings, simulation.notes().to_vec()));
-            cases.extend(
-                (!cases.iter().any(|case| (case.method, case.dt) == (method, dt)))
-                    .then_some(Case { method, dt, steps }),
-            );
+        let dts = if self.dts.is_empty() { std::slice::from_ref(&own.dt) } else { &self.dts };
+        for &method in &methods {
+            for &dt in dts {
+                let mut settings = self.settings.clone().method(method);
+                settings.lengths = Lengths { dt: Some(dt), duration: Some(duration), steps: None };
+                let steps = whole_steps(duration, dt)?;
+                let simulation = self.model.start(&settings)?;
+                first.get_or_insert_with(|| (settings, simulation.notes().to_vec()));
+                if !cases.iter().any(|case| case.method == method && case.dt == dt) {
+                    cases.push(Case { method, dt, steps });
+                }
+            }
         }
         let (settings, notes) = first.unwrap_or_default();
-        Ok((settings, cases, notes))
+        Ok(Entries { cases, settings, notes })
     }
 }
 
 /// How many steps make the duration. It is an error, with the nearest step that would do, unless
 /// that is a whole number.
 fn whole_steps(duration: Time, dt: Time) -> Result<u64> {
-    let (steps, false) = duration.in_steps_of(dt)? else { return Ok(duration.in_steps_of(dt)?.0) };
-    let [shorter, longer] = [steps, (steps - 1).max(1)].map(|steps| duration.divided_by(steps));
-    let shorter = shorter?;
-    let longer = longer?;
+    let (steps, fits) = duration.in_steps_of(dt)?;
+    if fits {
+        return Ok(steps);
+    }
+    let shorter = duration.divided_by(steps)?;
+    let longer = duration.divided_by((steps - 1).max(1))?;
     let nearest = if (longer.to_f64() - dt.to_f64()).abs() < dt.to_f64() - shorter.to_f64() {
         longer
     } else {
@@ -253,62 +255,4 @@ fn writers<'a>(
     let layout = Layout { word: Some(0), ..layout_of(names, &simulation.model, settings) };
     let streams = streams.into_iter().map(|stream| Ok(TableWriter::to_stream(stream, &layout)));
     tables.map(|path| TableWriter::to_file(path, &layout)).chain(streams).collect()
-}
-
-fn report(
-    study: &mut Study,
-    comparison: &Comparison,
-    outcomes: &[Outcome],
-    is_exact: bool,
-) -> Result<Report> {
-    let trials: Vec<_> = comparison.entries.iter().map(|entry| entry.trial).collect();
-    let one_method = trials.iter().all(|trial| trial.method == trials[0].method);
-    let one_step = trials.iter().all(|trial| trial.dt == trials[0].dt);
-
-    // Name each run by what tells it from the others.
-    let shown =
-        outcomes.iter().filter_map(|Outcome { entry, plots, differences, scales, .. }| {
-            let method = entry.trial.method;
-            let dt = entry.trial.dt;
-            let name = if one_step {
-                method.to_string()
-            } else if one_method {
-                format!("dt = {dt}")
-            } else {
-                format!("{method}, {dt}")
-            };
-            Some(PlottedRun { name, plots: plots.as_ref()?, differences, scales, end: entry.time })
-        });
-    let runs: Vec<PlottedRun> = shown.collect();
-
-    // Draw the reference of the entry with the most steps, among those that did not diverge.
-    let finest = (0..outcomes.len())
-        .max_by_key(|&index| {
-            (outcomes[index].entry.status != EntryStatus::Diverged, outcomes[index].entry.steps)
-        })
-        .unwrap_or(0);
-    let truth = (if is_exact { "exact" } else { "reference" }, runs[finest].plots);
-    let mut charts = charts::of_states(study, &runs, truth, &outcomes[finest].extents);
-    charts.extend(charts::of_energy(study, &runs));
-    charts.push(charts::of_error_so_far(&runs, Vec::new()));
-    charts.extend(
-        charts::of_trials(&trials, None, None)
-            .map(|chart| Chart { is_in_figure: chart.is_in_figure && !one_step, ..chart }),
-    );
-    let mut sentences =
-        [std::slice::from_ref(&comparison.reference), &comparison.notes[..]].concat();
-    let animation = page::animation(study)?;
-    sentences.extend(animation.iter().map(|_| "The animation is of the first entry.".to_owned()));
-    Ok(Report {
-        title: title_of(&study.model),
-        subtitle: format!(
-            "A comparison of methods and steps, to t = {}",
-            rounded(study.end(&study.case), 9)
-        ),
-        sentences,
-        tables: vec![comparison.judged_table(study.tolerance)],
-        charts,
-        animation,
-        ..Report::default()
-    })
 }

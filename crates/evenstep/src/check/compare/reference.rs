@@ -39,7 +39,7 @@ struct Candidate {
 impl Reference {
     /// Chooses a method and refines it, given the longest and the shortest step of the entries. It
     /// also leaves the study knowing the modes along the run.
-    pub fn choose(study: &mut Study, [coarsest, finest]: [Time; 2]) -> Result<Reference> {
+    pub fn choose(study: &mut Study, coarsest: Time, finest: Time) -> Result<Reference> {
         let mut best: Option<Candidate> = None;
         let mut methods = vec![Method::BlanesMoan6, Method::Rk4, Method::Radau3];
         methods.extend(Some(study.case.method).filter(|own| !methods.contains(own)));
