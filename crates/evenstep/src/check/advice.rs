@@ -147,7 +147,7 @@ impl Advice {
             !is_trusted && study.stability.limit(Method::Rk4, case.dt.to_f64() / STIFF).is_some();
         // Try first the methods that are likely to be cheap, which narrows the search for the rest.
         others.sort_by_key(|&method| {
-            let is_held_back = is_stiff && is_unstable(study, &Case { method, ..case });
+            let is_held_back = is_stiff && study.stability.is_unstable(&Case { method, ..case });
             (
                 is_held_back,
                 study.needs_solve(method),
@@ -172,7 +172,7 @@ impl Advice {
     /// Adds a measured case to the trials, and returns it.
     fn record_trial(&mut self, study: &Study, case: &Case, accuracy: &Accuracy) -> Trial {
         let is_trusted = matches!(accuracy.outcome, Outcome::Trusted)
-            && !is_unstable(study, case)
+            && !study.stability.is_unstable(case)
             && !misses_finest_end(study, case, &accuracy.pass);
         let evaluations = case.steps as f64 * study.evaluations(case.method);
         let trial = Trial {
@@ -207,7 +207,7 @@ impl Advice {
 
             // Skip the steps that are known to be unstable, and stop at one that costs too much.
             index = index.max(first);
-            while case_at(index).is_some_and(|case| is_unstable(study, &case)) {
+            while case_at(index).is_some_and(|case| study.stability.is_unstable(&case)) {
                 index += 1;
                 first = index;
             }
@@ -261,13 +261,6 @@ fn misses_finest_end(study: &Study, case: &Case, pass: &Pass) -> bool {
             .zip(&pass.run_end)
             .any(|((finest, allowed), own)| greatest_distance(finest, own) > *allowed)
     })
-}
-
-/// Whether a case is unstable however small its error: its step is at or past the stability limit,
-/// and some mode doubles during the run.
-pub fn is_unstable(study: &Study, case: &Case) -> bool {
-    study.stability.doubles(case)
-        && study.stability.limit(case.method, case.dt.to_f64() * (1.0 + 1e-5)).is_some()
 }
 
 /// Predicts the step at which the error just meets the tolerance, from error ∝ dtᵖ.

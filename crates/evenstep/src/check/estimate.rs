@@ -4,13 +4,15 @@
 //! If the error is C·hᵖ, the differences between three runs give the observed order p. The
 //! difference between the last two then gives the error of the finest.
 
+use evenstep_core::{Method, maths};
+
 use super::case::{Case, REFINEMENTS};
 use super::extent::Extent;
 use super::pass::Pass;
 use super::reason::InconclusiveReason;
 use super::study::Study;
 use super::unresolved::Unresolved;
-use evenstep_core::{Method, maths};
+use crate::linear_algebra::modulus;
 
 /// A smaller difference is rounding, and shows no order.
 pub const ROUNDING: f64 = 1e-13;
@@ -257,7 +259,7 @@ impl Estimates {
         // A mode that is too fast for the reference is unresolved too.
         unresolved.extend(
             study.stability.hidden_mode(case, pass.reference_refinement(), tolerance).map(|mode| {
-                let needed = 2.0 * case.dt.to_f64() * maths::hypot(mode.rate.re, mode.rate.im);
+                let needed = 2.0 * case.dt.to_f64() * modulus(mode.rate);
                 Unresolved { reason: InconclusiveReason::HiddenMode(mode), refinement: needed }
             }),
         );

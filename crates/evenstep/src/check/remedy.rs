@@ -7,7 +7,6 @@ use std::rc::Rc;
 use evenstep_core::{Method, Time};
 use evenstep_diagnostics::{Error, ErrorKind};
 
-use super::advice::is_unstable;
 use super::case::Case;
 use super::refined_run::RefinedRun;
 use super::round::RoundSteps;
@@ -191,5 +190,5 @@ fn attempt(study: &mut Study, case: &Case) -> Option<Attempt> {
     if let Some(stiffest) = &stiffest {
         study.linearise(&mut refined.simulation, &stiffest.moments);
     }
-    Some(Attempt { reached: refined.tick, is_stable: !is_unstable(study, case) })
+    Some(Attempt { reached: refined.tick, is_stable: !study.stability.is_unstable(case) })
 }

@@ -103,7 +103,6 @@ fn onset(study: &Study, fresh: &mut Simulation, seen_at: u64) -> Option<f64> {
 pub fn warning(simulation: &Simulation) -> Option<String> {
     let mut study = Study::new(simulation).ok()?;
     let case = study.case;
-    let dt = study.case.dt.to_f64();
     if case.steps == 0
         || study.columns.states == 0
         || study.cost_of_sample() > WARNING_BUDGET.max(0.05 * study.cost(&case))
@@ -113,7 +112,7 @@ pub fn warning(simulation: &Simulation) -> Option<String> {
     // A fluid gives its own note.
     study.stability.fluid_limit = None;
     study.linearise_start(simulation).ok()?;
-    let limit = study.stability.limit(case.method, dt * (1.0 + 1e-5))?;
+    let limit = study.stability.limit_reached_by(&case)?;
     let advice = match limit.dt {
         0.0 => other_method(&study)?,
         limit => RoundSteps::new(&study)

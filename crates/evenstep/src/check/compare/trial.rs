@@ -142,7 +142,7 @@ pub fn run(
         .map(|(difference, &scale)| difference.part(scale, case.steps))
         .fold(0.0, f64::max);
     let error = if truth.failure.is_some() && run.failure.is_none() { f64::NAN } else { error };
-    let is_past = study.stability.limit(case.method, case.dt.to_f64() * (1.0 + 1e-5)).is_some();
+    let is_past = study.stability.limit_reached_by(case).is_some();
     let status = match is_past && (error > study.tolerance || study.stability.doubles(case)) {
         _ if run.failure.is_some() => EntryStatus::Diverged,
         true => EntryStatus::Unstable,

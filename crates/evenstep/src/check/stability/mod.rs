@@ -19,12 +19,12 @@ use evenstep_core::internal::Layout;
 use evenstep_core::{Method, maths};
 
 use super::case::Case;
-use crate::linear_algebra::{Complex, Matrix, modulus};
+use crate::linear_algebra::{Complex, Matrix, modulus, on_unit_circle};
 use amplification::StepOperator;
 pub use bound::ModeBound;
 pub use linearised::{JacobianEntry, Participants, SparseJacobian, Subsystem};
 pub use reduction::{MAX_DENSE, PRODUCTS};
-use spectrum::{Precision, Spectrum};
+use spectrum::{ModeLimit, Precision, Spectrum};
 
 /// The model, linearised at one time.
 #[derive(Clone, Debug)]
@@ -35,6 +35,8 @@ pub struct ModeSample {
     pub parts: Vec<Subsystem>,
 }
 
+/// Limits are found to about this part of themselves, so steps that are nearer count as equal.
+const LIMIT_PRECISION: f64 = 1e-5;
 /// Over how many steps the pieces between timed jumps are looked at.
 const STEPS_OF_PIECES: f64 = 8.0;
 
@@ -46,8 +48,8 @@ impl ModeSample {
         let limits = self
             .parts
             .iter()
-            .filter_map(|part| part.spectrum.limit(case.method, dt * (1.0 + 1e-5)));
-        if let Some(limit) = limits.map(|(limit, _)| limit).reduce(f64::min)
+            .filter_map(|part| part.spectrum.limit(case.method, dt * (1.0 + LIMIT_PRECISION)));
+        if let Some(limit) = limits.map(|limit| limit.dt).reduce(f64::min)
             && longest_piece(STEPS_OF_PIECES * dt) < limit
         {
             self.parts.iter_mut().for_each(|part| part.sets_no_limit = true);
@@ -84,7 +86,7 @@ impl MethodReach {
                 let jacobian = Matrix::square(2, |row, column| [[0.0, 1.0], forces][row][column]);
                 let layout = Layout { states: 2, positions: 1, separable };
                 let spectrum = Spectrum::new(jacobian, layout, Precision::EXACT);
-                spectrum.limit(method, f64::INFINITY).map_or(f64::INFINITY, |(dt, _)| dt)
+                spectrum.limit(method, f64::INFINITY).map_or(f64::INFINITY, |limit| limit.dt)
             };
             let swing = limit([-1.0, 0.0], true);
             let decay = if method.accepts_velocity_dependence() {
@@ -148,17 +150,16 @@ impl Stability {
     /// The method's stability limit over all the samples. `None` if no step under `ceiling` is
     /// unstable.
     pub fn limit(&self, method: Method, ceiling: f64) -> Option<Limit> {
-        let mut least: Option<(f64, Complex, f64, &Subsystem)> = None;
+        let mut least = None;
+        let mut bound = ceiling;
         for (sample, part) in self.limiting_parts(method) {
-            // A later limit must be clearly lower, so that the earliest of equal limits is named.
-            let ceiling = least.map_or(ceiling, |(dt, ..)| dt * (1.0 - 1e-5));
-            least = part
-                .spectrum
-                .limit(method, ceiling)
-                .map(|(dt, rate)| (dt, rate, sample.time, part))
-                .or(least);
+            if let Some(limit) = part.spectrum.limit(method, bound) {
+                // A later limit must be clearly lower, so that the earliest of equal limits is named.
+                bound = limit.dt * (1.0 - LIMIT_PRECISION);
+                least = Some((limit, sample.time, part));
+            }
         }
-        let of_modes = least.map(|(dt, rate, time, part)| {
+        let of_modes = least.map(|(ModeLimit { dt, rate }, time, part)| {
             // Round to six digits. The rest come from the bisection, and would put a limit of 1 at
             // 0.99999998.
             let dt = format!("{dt:.5e}").parse().unwrap_or(dt);
@@ -172,6 +173,17 @@ impl Stability {
             .filter(|&(dt, _)| dt < ceiling)
             .map(|(dt, key)| Limit { dt, cause: Cause::Fluid(key) });
         of_modes.into_iter().chain(fluid_limit).min_by(|a, b| a.dt.total_cmp(&b.dt))
+    }
+
+    /// The stability limit, if the step of `case` is at or past it.
+    pub fn limit_reached_by(&self, case: &Case) -> Option<Limit> {
+        self.limit(case.method, case.dt.to_f64() * (1.0 + LIMIT_PRECISION))
+    }
+
+    /// Whether a case is unstable however small its error: its step is at or past the stability
+    /// limit, and some mode doubles during the run.
+    pub fn is_unstable(&self, case: &Case) -> bool {
+        self.doubles(case) && self.limit_reached_by(case).is_some()
     }
 
     /// The logarithm of the factor by which the whole run amplifies modes that should not grow.
@@ -195,7 +207,7 @@ impl Stability {
         self.parts().any(|(_, part)| part.spectrum.modes.iter().any(|&rate| is_swing(rate)))
     }
 
-    /// Whether the run at least doubles such a mode.
+    /// Whether the run at least doubles a mode that should not grow.
     pub fn doubles(&self, case: &Case) -> bool {
         self.growth(case) >= LN_2
     }
@@ -207,8 +219,7 @@ impl Stability {
         let dt = case.dt.to_f64();
         let is_hidden = |&rate: &Complex| {
             let mut operator = StepOperator::of_mode(case.method, rate);
-            let truth = Complex::new(maths::cos(rate.im * dt), maths::sin(rate.im * dt))
-                * maths::exp(rate.re * dt);
+            let truth = on_unit_circle(rate.im * dt) * maths::exp(rate.re * dt);
             let finer = operator
                 .factor(dt / refinement as f64)
                 .powu(refinement.min(u32::MAX.into()) as u32);

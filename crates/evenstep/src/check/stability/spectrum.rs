@@ -30,6 +30,13 @@ impl Precision {
     pub const DIFFERENCED: Precision = Precision { zero: 3e-3, neutral: 1e-4 };
 }
 
+/// The shortest step at which a method amplifies a mode, and the eigenvalue of that mode.
+#[derive(Clone, Copy)]
+pub struct ModeLimit {
+    pub dt: f64,
+    pub rate: Complex,
+}
+
 #[derive(Clone, Debug)]
 pub struct Spectrum {
     pub jacobian: Matrix,
@@ -68,24 +75,23 @@ impl Spectrum {
 
     /// The shortest step at which the method amplifies a bounded mode, and that mode. `None` unless
     /// the step is under `ceiling`.
-    pub fn limit(&self, method: Method, ceiling: f64) -> Option<(f64, Complex)> {
+    pub fn limit(&self, method: Method, ceiling: f64) -> Option<ModeLimit> {
         let found = if !method.needs_positions() {
             // A Runge-Kutta method treats each eigenvalue on its own.
-            self.bounded().fold(None, |found: Option<(f64, Complex)>, mode| {
+            self.bounded().fold(None, |found: Option<ModeLimit>, mode| {
                 let mut operator = StepOperator::of_mode(method, mode.unscale(modulus(mode)));
-                let ceiling = found.map_or(ceiling, |(dt, _)| dt) * modulus(mode);
+                let ceiling = found.map_or(ceiling, |found| found.dt) * modulus(mode);
                 let amplifies =
                     |z: f64| operator.factor(z).norm_sqr() > 1.0 + 0.1 * ROUNDING * (1.0 + z);
                 let limit =
                     find_threshold(amplifies, ceiling, if mode.re == 0.0 { 1e-6 } else { 0.0 });
-                limit.map(|z| (z / modulus(mode), mode)).or(found)
+                limit.map(|z| ModeLimit { dt: z / modulus(mode), rate: mode }).or(found)
             })
         } else if self.layout.separable {
             // With no damping, a splitting method treats each oscillator on its own, and the
             // fastest sets the limit.
-            self.undamped()
-                .next()
-                .and_then(|mode| Some((oscillator_limit(method)? / mode.im, mode)))
+            let mode = self.undamped().next()?;
+            oscillator_limit(method).map(|z| ModeLimit { dt: z / mode.im, rate: mode })
         } else {
             // Otherwise it couples the modes, so search with the whole amplification matrix.
             let mode = self.bounded().next()?;
@@ -93,9 +99,9 @@ impl Spectrum {
             let unit = modulus(mode).recip();
             let amplifies = |z: f64| self.coupled_growth(&mut operator, z * unit) > 0.0;
             find_threshold(amplifies, ceiling / unit, 30.0 * self.precision.neutral)
-                .map(|z| (z * unit, mode))
+                .map(|z| ModeLimit { dt: z * unit, rate: mode })
         };
-        found.filter(|&(dt, _)| dt < ceiling)
+        found.filter(|found| found.dt < ceiling)
     }
 
     /// The logarithm of the most that one step amplifies a bounded mode, or 0.
