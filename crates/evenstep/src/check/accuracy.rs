@@ -95,7 +95,7 @@ impl Accuracy {
             // A reference that fails at the same time in two passes shows a fault in the model.
             // Finest runs that disagree although they are stable may show chaos.
             if let Some(Failure { time, error }) = &pass.failures.reference {
-                let since = time - study.model.contents.start.to_f64();
+                let since = time - study.start();
                 let is_same = failed_at
                     .replace(since)
                     .is_some_and(|before: f64| (before - since).abs() < 0.1 * since);
@@ -126,11 +126,7 @@ impl Accuracy {
             } else {
                 stable_refinement(study, case).min(10 * first)
             });
-            let needed = estimates
-                .unresolved
-                .iter()
-                .map(|unresolved| unresolved.refinement)
-                .fold(0.0, f64::max);
+            let needed = estimates.needed_refinement();
             next = next.max((needed / REFINEMENTS[2] as f64).ceil().min(1e15) as u64);
 
             // An error that follows no power of the step is extrapolated poorly. So if it is not well

@@ -288,8 +288,6 @@ fn next_step(
         }
         _ => meeting(dt, 1.0).min(0.2 * dt),
     };
-    let needed =
-        estimates.unresolved.iter().map(|unresolved| unresolved.refinement).fold(0.0, f64::max);
     // The step must also be short enough to resolve what the reference did not.
     if matches!(outcome, Outcome::Trusted) {
         guess
@@ -300,6 +298,6 @@ fn next_step(
         // Nor does that of a false root.
         0.2 * dt
     } else {
-        guess.min(dt * REFINEMENTS[2] as f64 / needed)
+        guess.min(dt * REFINEMENTS[2] as f64 / estimates.needed_refinement())
     }
 }

@@ -67,11 +67,11 @@ fn measure_divergence(
     variant: &Variant,
 ) -> Result<(Sensitivity, f64)> {
     let columns = Rc::clone(&study.columns);
-    let start = study.model.contents.start.to_f64();
+    let start = study.start();
     let mut perturbed = RefinedRun::of_variant(study, &columns, case, variant, false)?;
     let mut plain = RefinedRun::of_variant(study, &columns, case, variant, true)?;
     // Perturb one run a little way in, when states that start at 0 have a size.
-    let mut tick = (case.steps / 50).clamp(1, columns.rows as u64 - 1);
+    let mut tick = (case.steps / 50).clamp(1, columns.block_end(0));
     for refined in [&mut perturbed, &mut plain] {
         refined.advance(tick);
     }
@@ -86,7 +86,7 @@ fn measure_divergence(
         && perturbed.failure.is_none()
         && plain.failure.is_none()
     {
-        tick = case.steps.min(tick + columns.rows as u64 - 1);
+        tick = case.steps.min(columns.block_end(tick));
         for refined in [&mut perturbed, &mut plain] {
             refined.advance(tick);
         }

@@ -76,18 +76,16 @@ impl Columns {
         let mut can_jump = vec![false; states];
         let mut outputs = Vec::new();
         let system = world.map_or(Some(contents.system()), |world| world.system());
-        for (system, name) in system
-            .into_iter()
-            .cycle()
-            .zip(contents.recorded_names())
-            .filter(|_| contents.names_record)
-        {
-            let signal = system.signals().iter().position(|signal| *signal == name);
-            if let Some(definition) = signal.filter(|&signal| signal >= system.layout().states) {
-                compared.push(names.len());
-                can_jump.push(system.can_jump(definition));
-                names.push(name.clone());
-                outputs.push(name);
+        if let Some(system) = system.filter(|_| contents.names_record) {
+            for name in contents.recorded_names() {
+                let signal = system.signals().iter().position(|signal| *signal == name);
+                if let Some(definition) = signal.filter(|&signal| signal >= system.layout().states)
+                {
+                    compared.push(names.len());
+                    can_jump.push(system.can_jump(definition));
+                    names.push(name.clone());
+                    outputs.push(name);
+                }
             }
         }
         outputs.extend(contents.diagram.metric_names().map(str::to_owned));
@@ -119,6 +117,11 @@ impl Columns {
     /// particles it is the empty range after the states.
     pub fn wide(&self) -> Range<usize> {
         self.states - if self.particles > 0 { 2 } else { 0 }..self.states
+    }
+
+    /// The last tick that a block can hold, if its first row is `tick`.
+    pub fn block_end(&self, tick: u64) -> u64 {
+        tick + self.rows as u64 - 1
     }
 
     /// How many numbers a column has in each row.

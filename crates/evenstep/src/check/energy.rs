@@ -185,30 +185,27 @@ pub struct EnergyBalance {
 }
 
 impl EnergyBalance {
+    /// `None` if the model has no signal called `energy`.
     pub fn new(study: &Study, case: &Case, run: &RefinedRun) -> Option<EnergyBalance> {
+        study.columns.energy?;
         let statistics = EnergyStatistics::new(case.steps);
-        let steps = case.steps;
-        let modified = study
-            .columns
-            .energy
-            .map(|_| ModifiedEnergy::new(study, case, run))?
-            .map(|modified| (modified, statistics.clone()));
+        let modified =
+            ModifiedEnergy::new(study, case, run).map(|modified| (modified, statistics.clone()));
         Some(EnergyBalance {
             by_run: [0; 3].map(|_| statistics.clone()),
             modified,
             next_sample: 0,
-            steps,
+            steps: case.steps,
         })
     }
 
     /// Takes in a block of each of the three runs, from the row `from` on.
     pub fn add(&mut self, study: &Study, runs: [&RefinedRun; 3], from: usize) {
-        let first_tick =
-            |refined: &RefinedRun| refined.tick + 1 + from as u64 - refined.rows as u64;
-        for ((statistics, refined), energy) in
-            self.by_run.iter_mut().zip(runs).zip(study.columns.energy.iter().cycle())
-        {
-            statistics.add(first_tick(refined), refined.column(*energy, from..refined.rows));
+        let first_tick = |refined: &RefinedRun| refined.first_tick() + from as u64;
+        if let Some(energy) = study.columns.energy {
+            for (statistics, refined) in self.by_run.iter_mut().zip(runs) {
+                statistics.add(first_tick(refined), refined.column(energy, from..refined.rows));
+            }
         }
         let run = runs[0];
         match &mut self.modified {

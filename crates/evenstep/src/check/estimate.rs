@@ -165,6 +165,11 @@ impl Estimates {
                 .any(|unresolved| matches!(unresolved.reason, InconclusiveReason::Tunnelling))
     }
 
+    /// The refinement that would resolve all that is unresolved, or 0 where none is known.
+    pub fn needed_refinement(&self) -> f64 {
+        self.unresolved.iter().map(|unresolved| unresolved.refinement).fold(0.0, f64::max)
+    }
+
     /// Leaves a wider margin where an error follows no power of the step.
     pub fn widen_irregular_bounds(&mut self, method: Method) {
         for state in self

@@ -178,7 +178,7 @@ impl Judgement {
     /// The time until which every state is within the tolerance, unless that is the whole run.
     pub fn horizon(&self, study: &Study) -> Option<f64> {
         let pass = &self.accuracy.pass;
-        let ticks = [study.model.contents.start.to_f64(), study.case.dt.to_f64()];
+        let ticks = [study.start(), study.case.dt.to_f64()];
         let states = pass.run_differences()[..study.columns.states].iter().zip(&pass.scales);
         // The difference from the reference is a little less than the error, so use 0.8 of the
         // tolerance.

@@ -15,7 +15,7 @@ use super::difference::Difference;
 use super::extent::{Extent, NO_SPAN};
 use super::outputs::output_scales;
 use super::pairwise::{blank_differences, compare, finish_differences};
-use super::refined_run::RefinedRun;
+use super::refined_run::{RefinedRun, cost_so_far};
 use super::scale::scales;
 use super::study::Study;
 use super::unresolved::{ResolutionLimits, ResolutionMonitor};
@@ -206,13 +206,13 @@ impl Pass {
         while tick < case.steps && runs.iter().any(|refined| refined.failure.is_none()) {
             // One block ends halfway, where `Details` notes the states' magnitudes.
             let goal = if tick < case.steps / 2 { case.steps / 2 } else { case.steps };
-            tick = goal.min(tick + columns.rows as u64 - 1);
+            tick = goal.min(columns.block_end(tick));
             for refined in runs.iter_mut() {
                 refined.advance(tick);
             }
             pass.add(study, &runs, exact.as_mut(), 1);
             study.report_progress(tick, case.steps)?;
-            let cost: f64 = runs.iter().map(|refined| study.cost_so_far(&refined.simulation)).sum();
+            let cost = cost_so_far(study, &runs);
             if study.spent + cost > budget && tick < case.steps {
                 study.spent += cost;
                 return Ok(None);
@@ -302,8 +302,7 @@ impl Pass {
     fn finish(&mut self, study: &mut Study, case: &Case, runs: &mut [RefinedRun]) {
         let last = runs.len() - 1;
         let duration = case.dt.to_f64() * case.steps as f64;
-        study.spent +=
-            runs.iter().map(|refined| study.cost_so_far(&refined.simulation)).sum::<f64>();
+        study.spent += cost_so_far(study, runs);
         let end_of = |run: &RefinedRun| {
             (0..study.columns.states)
                 .map(|state| run.column(state, run.rows - 1..run.rows).to_vec())

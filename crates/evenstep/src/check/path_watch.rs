@@ -184,10 +184,9 @@ impl PathWatch {
         self.is_broken.drain(..old - kept);
         self.is_broken.resize(rows, false);
         for &tick in run.instance.fired().iter().rev().take_while(|&&tick| tick >= first_tick) {
-            self.is_broken
-                .get_mut((tick - first_tick) as usize)
-                .into_iter()
-                .for_each(|flag| *flag = true);
+            if let Some(flag) = self.is_broken.get_mut((tick - first_tick) as usize) {
+                *flag = true;
+            }
         }
 
         // Search them.

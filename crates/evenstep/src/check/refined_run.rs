@@ -80,6 +80,11 @@ pub struct RefinedRun<'a> {
     kicks: Vec<Kick>,
 }
 
+/// The arithmetic operations that some runs have taken so far.
+pub fn cost_so_far(study: &Study, runs: &[RefinedRun]) -> f64 {
+    runs.iter().map(|run| study.cost_so_far(&run.simulation)).sum()
+}
+
 impl<'a> RefinedRun<'a> {
     pub fn new(
         study: &Study,
@@ -170,6 +175,11 @@ impl<'a> RefinedRun<'a> {
         &self.values[self.columns.place(column, rows)]
     }
 
+    /// The case's tick at the block's first row.
+    pub fn first_tick(&self) -> u64 {
+        self.tick + 1 - self.rows as u64
+    }
+
     /// Fills a new block up to `tick`, which is at most a block ahead. It stops early if the run
     /// fails.
     pub fn advance(&mut self, tick: u64) {
@@ -212,7 +222,7 @@ impl<'a> RefinedRun<'a> {
     fn fill_times(&mut self) {
         if self.is_whole {
             let place = self.columns.place(self.columns.time, 0..self.rows);
-            self.clock.fill(self.tick + 1 - self.rows as u64, &mut self.values[place]);
+            self.clock.fill(self.first_tick(), &mut self.values[place]);
         }
     }
 

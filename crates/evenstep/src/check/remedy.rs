@@ -181,7 +181,7 @@ fn attempt(study: &mut Study, case: &Case) -> Option<Attempt> {
     let mut refined = RefinedRun::new(study, &columns, case, 1, true).ok()?;
     let mut stiffest = StiffestMoments::new(study, case, &refined, 1);
     while refined.tick < case.steps && refined.failure.is_none() {
-        refined.advance(case.steps.min(refined.tick + columns.rows as u64 - 1));
+        refined.advance(case.steps.min(columns.block_end(refined.tick)));
         if let Some(stiffest) = &mut stiffest {
             stiffest.add(study, &refined);
         }

@@ -23,7 +23,7 @@ use super::pairwise::{blank_differences, compare, finish_differences};
 use super::pass::Pass;
 use super::path_watch::{Kick, PathWatch, UNNOTICED};
 use super::reason::InconclusiveReason;
-use super::refined_run::{RefinedRun, Variant};
+use super::refined_run::{RefinedRun, Variant, cost_so_far};
 use super::study::Study;
 use super::unresolved::{ResolutionMonitor, Unresolved};
 use crate::settings::Rounding;
@@ -95,7 +95,7 @@ pub fn add_missed_impulses(
         estimate.revised_size = estimate.error * scale;
         if let Some(kick) = largest.filter(|_| effect > study.tolerance.max(0.5 * estimate.error)) {
             let step = case.dt.to_f64() / pass.reference_refinement() as f64;
-            let time = study.model.contents.start.to_f64() + step * kick.tick as f64;
+            let time = study.start() + step * kick.tick as f64;
             estimates.finding = Some(Finding::Pulse { time, duration: kick.duration });
         }
     }
@@ -330,14 +330,14 @@ fn step_beside(
     let mut differences = vec![blank_differences(study, case); pairs.len()];
     let mut tick = 0;
     while tick < case.steps && runs.iter().all(|run| run.failure.is_none()) {
-        tick = case.steps.min(tick + columns.rows as u64 - 1);
+        tick = case.steps.min(columns.block_end(tick));
         runs.iter_mut().for_each(|run| run.advance(tick));
         for (differences, pair) in differences.iter_mut().zip(&pairs) {
             compare(study, differences, pair.map(|index| &runs[index]), 1, false);
         }
         study.report_progress(tick, case.steps)?;
     }
-    study.spent += runs.iter().map(|run| study.cost_so_far(&run.simulation)).sum::<f64>();
+    study.spent += cost_so_far(study, &runs);
 
     let has_ended = tick == case.steps;
     let mut parts: Vec<Vec<f64>> = Vec::new();

@@ -54,7 +54,7 @@ impl StiffestMoments {
     }
 
     pub fn add(&mut self, study: &Study, refined: &RefinedRun) {
-        let first = refined.tick + 1 - refined.rows as u64;
+        let first = refined.first_tick();
         let columns = &study.columns;
         let second_differences = self.second_differences(study, refined);
         let stiffness = self.survey.as_mut().map_or(&second_differences[..], |survey| {

@@ -140,9 +140,14 @@ impl<'a> Study<'a> {
         Ok(Case { method, dt, steps: self.duration.in_steps_of(dt)?.0 })
     }
 
+    /// The time at which every case starts.
+    pub fn start(&self) -> f64 {
+        self.model.contents.start.to_f64()
+    }
+
     /// The time at which a case ends.
     pub fn end(&self, case: &Case) -> f64 {
-        self.model.contents.start.to_f64() + case.dt.to_f64() * case.steps as f64
+        self.start() + case.dt.to_f64() * case.steps as f64
     }
 
     /// The longest step that fits every block that has a rate.

@@ -24,7 +24,7 @@ const BOUNDING_A_NODE: f64 = 300.0;
 const LEAST_SEARCH: f64 = 6e8;
 
 /// A pulse is resolved if it lasts at least this many steps of the reference.
-pub const RESOLVED: f64 = 2.0;
+const RESOLVED: f64 = 2.0;
 
 /// Something that every run of a pass may have stepped over.
 #[derive(Clone, Debug)]

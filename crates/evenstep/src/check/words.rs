@@ -2,7 +2,7 @@
 //! phrase.
 
 use evenstep_core::{Method, maths};
-use evenstep_diagnostics::rounded;
+use evenstep_diagnostics::{listed, rounded};
 
 use super::accuracy::Outcome;
 use super::assessment::{Assessment, EnergyAssessment, Verdict};
@@ -133,7 +133,7 @@ fn headline(study: &Study, judgement: &Judgement, found: &Assessment) -> String 
             format!(
                 "{subject} holds to within {tolerance} until t = {}, its horizon. No practical \
                  step holds the whole run, because in the model itself any difference {growth}.",
-                rounded(horizon.unwrap_or(study.model.contents.start.to_f64()), 3)
+                rounded(horizon.unwrap_or(study.start()), 3)
             )
         }
         (Verdict::Unstable, ..) if found.error.is_some_and(|error| error <= found.tolerance) => {
@@ -222,14 +222,7 @@ fn motion(mode: &Mode, dt: Option<f64>) -> String {
         |name: &String| if name.contains(' ') { name.clone() } else { format!("`{name}`") };
     let (who, s) = match (&mode.participants.spring, &names[..]) {
         (Some([a, b]), _) => (format!("the spring between {} and {}", quoted(a), quoted(b)), "s"),
-        (None, [most @ .., last]) if !most.is_empty() => (
-            format!(
-                "{} and {}",
-                most.iter().map(quoted).collect::<Vec<_>>().join(", "),
-                quoted(last)
-            ),
-            "",
-        ),
+        (None, [_, _, ..]) => (listed(names.iter().map(quoted)), ""),
         _ => (names.first().map_or("a state".to_owned(), quoted), "s"),
     };
     let (verb, time) = match mode.period() {
@@ -245,8 +238,7 @@ pub fn limit(study: &Study, Limit { dt, cause }: &Limit) -> String {
     let cause = match cause {
         Cause::Fluid(key) => format!("the fluid's `{key}` allows no more"),
         Cause::Mode(mode) => {
-            let is_later = mode.time > study.model.contents.start.to_f64()
-                && study.stability.samples.len() > 1;
+            let is_later = mode.time > study.start() && study.stability.samples.len() > 1;
             let when = if is_later {
                 format!("at t = {}, ", rounded(mode.time, 3))
             } else {

@@ -63,7 +63,7 @@ pub fn run(
 
     // Take a block at a time. After the first, each block's row 0 has been seen already.
     for from in [0].into_iter().chain(std::iter::repeat(1)) {
-        let first = run.tick + 1 - run.rows as u64;
+        let first = run.first_tick();
 
         // Put the exact solution in place of the reference, where there is one.
         if let Some(exact) = &mut exact {
@@ -124,7 +124,7 @@ pub fn run(
         } else {
             case.steps
         };
-        let tick = next_row.min(case.steps).min(run.tick + columns.rows as u64 - 1);
+        let tick = next_row.min(case.steps).min(columns.block_end(run.tick));
         for refined in [&mut run, &mut truth] {
             refined.advance(tick);
         }
