@@ -3,6 +3,8 @@
 //! Candidates are the `RoundSteps`, which are numbered from the longest down. Each trial measures
 //! the error at one, and predicts the next from the method's order.
 
+use std::ops::Range;
+
 use evenstep_core::Method;
 use evenstep_core::internal::greatest_distance;
 use evenstep_core::maths;
@@ -11,10 +13,10 @@ use evenstep_diagnostics::{ErrorKind, Result};
 use super::accuracy::{Accuracy, Outcome};
 use super::assessment::Trial;
 use super::case::{Case, REFINEMENTS};
-use super::estimate::{Estimate, Finding, SATURATED};
+use super::estimate::{Finding, SATURATED};
 use super::pass::Pass;
 use super::round::RoundSteps;
-use super::study::{FinestEnd, Study};
+use super::study::{FinalState, FinestEnd, Study};
 
 /// The most steps that one search tries.
 const MAX_TRIALS: usize = 10;
@@ -59,12 +61,10 @@ impl Advice {
         let guess = next_step(study, &case, accuracy);
         let here = steps.within(own.dt.to_f64());
         let is_round = steps.get(here) == Some(own.dt);
+        let first_shorter = here + u32::from(is_round);
         let (bounds, start) = match own.is_trusted {
-            true => ([0, here], steps.within(guess)),
-            false => (
-                [here + u32::from(is_round), u32::MAX],
-                steps.within(guess).max(here + u32::from(is_round)),
-            ),
+            true => (0..here, steps.within(guess)),
+            false => (first_shorter..u32::MAX, steps.within(guess).max(first_shorter)),
         };
         // Keep some of the budget for the other methods.
         study.budget =
@@ -82,7 +82,7 @@ impl Advice {
             let longer =
                 steps.within(own.dt.to_f64() * own.error / study.tolerance).saturating_sub(1);
             advice.step =
-                advice.search(study, &steps, case.method, [0, here.min(longer + 1)], longer)?;
+                advice.search(study, &steps, case.method, 0..here.min(longer + 1), longer)?;
         }
 
         // Search with the run's own method.
@@ -94,7 +94,7 @@ impl Advice {
             && let Some(longer) = steps.within(3.99 * best).checked_sub(1)
             && !advice.trials.iter().any(|trial| Some(trial.dt) == steps.get(longer))
             && let Some(step) =
-                advice.search(study, &steps, case.method, [0, steps.within(best)], longer)?
+                advice.search(study, &steps, case.method, 0..steps.within(best), longer)?
         {
             advice.step = Some(step);
         }
@@ -164,7 +164,7 @@ impl Advice {
             let end = if shortest > 0.0 { steps.within(shortest * (1.0 - 1e-6)) } else { u32::MAX };
             let least = if is_stiff || shortest == 0.0 { case.dt.to_f64() } else { 0.0 };
             let start = steps.within(least.max(6.0 * shortest));
-            self.cheapest = self.search(study, steps, method, [0, end], start)?.or(self.cheapest);
+            self.cheapest = self.search(study, steps, method, 0..end, start)?.or(self.cheapest);
         }
         Ok(())
     }
@@ -193,7 +193,7 @@ impl Advice {
         study: &mut Study,
         steps: &RoundSteps,
         method: Method,
-        [mut first, mut end]: [u32; 2],
+        Range { start: mut first, mut end }: Range<u32>,
         mut index: u32,
     ) -> Result<Option<Trial>> {
         let mut found = None;
@@ -242,14 +242,12 @@ fn finest_end(study: &Study, Accuracy { estimates, pass, .. }: &Accuracy) -> Opt
         && estimates.unresolved.is_empty()
         && !estimates.all.is_revised;
     let states = pass.reference_end.iter().zip(&estimates.states).zip(&pass.scales);
-    let allowed = |((values, estimate), scale): ((&Vec<f64>, &Estimate), &f64)| {
-        (
-            values.clone(),
-            scale * (study.tolerance + estimates.tree_error + estimate.fine_difference),
-        )
-    };
+    let states = states.map(|((values, estimate), scale)| FinalState {
+        values: values.clone(),
+        allowed: scale * (study.tolerance + estimates.tree_error + estimate.fine_difference),
+    });
     (is_sound && !study.has_impacts() && estimates.all.fine_difference < SATURATED)
-        .then(|| FinestEnd { time: study.end(&study.case), states: states.map(allowed).collect() })
+        .then(|| FinestEnd { time: study.end(&study.case), states: states.collect() })
 }
 
 /// Whether a case ends further from the finest run so far than it may, whatever its own refinements say.
@@ -259,7 +257,7 @@ fn misses_finest_end(study: &Study, case: &Case, pass: &Pass) -> bool {
         end.states
             .iter()
             .zip(&pass.run_end)
-            .any(|((finest, allowed), own)| greatest_distance(finest, own) > *allowed)
+            .any(|(finest, own)| greatest_distance(&finest.values, own) > finest.allowed)
     })
 }
 

@@ -30,26 +30,33 @@ pub struct Sensitivity {
     pub is_from_rounding: bool,
 }
 
+/// How a run and its perturbed copy moved apart.
+struct Divergence {
+    sensitivity: Sensitivity,
+    /// How long they took to reach most of their final separation.
+    time: f64,
+}
+
 impl Sensitivity {
     /// Tests at two refinements, which must agree: a long step can make a regular motion look
     /// chaotic.
     pub fn measure(study: &mut Study, case: &Case, pass: &Pass) -> Result<Sensitivity> {
         let middle = Variant::of(case.method, pass.refinements[1]);
-        let (coarse, diverged) = measure_divergence(study, case, pass, &middle)?;
-        if !coarse.is_sensitive() {
-            return Ok(coarse);
+        let coarse = measure_divergence(study, case, pass, &middle)?;
+        if !coarse.sensitivity.is_sensitive() {
+            return Ok(coarse.sensitivity);
         }
         let reference = Variant::of(case.method, pass.reference_refinement());
-        let (fine, later) = measure_divergence(study, case, pass, &reference)?;
+        let fine = measure_divergence(study, case, pass, &reference)?;
         let unrounded = Variant { rounding: Rounding::Off, ..middle };
         let is_from_rounding = study.model.contents.diagram.rounding_sensors().next().is_some()
-            && !measure_divergence(study, case, pass, &unrounded)?.0.is_sensitive();
+            && !measure_divergence(study, case, pass, &unrounded)?.sensitivity.is_sensitive();
         Ok(Sensitivity {
-            outgrows_tolerance: coarse.outgrows_tolerance
-                && fine.outgrows_tolerance
-                && later < 3.0 * diverged,
+            outgrows_tolerance: coarse.sensitivity.outgrows_tolerance
+                && fine.sensitivity.outgrows_tolerance
+                && fine.time < 3.0 * coarse.time,
             is_from_rounding,
-            ..fine
+            ..fine.sensitivity
         })
     }
 
@@ -58,14 +65,13 @@ impl Sensitivity {
     }
 }
 
-/// Steps a run beside a perturbed copy. Also returns how long they took to reach most of their
-/// final separation.
+/// Steps a run beside a perturbed copy.
 fn measure_divergence(
     study: &mut Study,
     case: &Case,
     pass: &Pass,
     variant: &Variant,
-) -> Result<(Sensitivity, f64)> {
+) -> Result<Divergence> {
     let columns = Rc::clone(&study.columns);
     let start = study.start();
     let mut perturbed = RefinedRun::of_variant(study, &columns, case, variant, false)?;
@@ -107,7 +113,7 @@ fn measure_divergence(
     // Find when the separation reached a millionth, a thousandth and most of its final size.
     let [first, second, third] = [1e-6, 1e-3, 0.8].map(|part| {
         let times = differences.iter().zip(&pass.scales).filter_map(|(difference, scale)| {
-            difference.within_until(part * separation * scale, [start, case.dt.to_f64()])
+            difference.within_until(part * separation * scale, start, case.dt.to_f64())
         });
         times.fold(f64::INFINITY, f64::min)
     });
@@ -118,14 +124,12 @@ fn measure_divergence(
         && third > second;
     let doubling_time =
         is_exponential.then(|| (third - first) / evenstep_core::internal::log2(0.8e6));
-    Ok((
-        Sensitivity {
-            outgrows_tolerance: separation >= diverged.min(study.tolerance.max(1e9 * PERTURBATION)),
-            doubling_time,
-            is_from_rounding: false,
-        },
-        third - start,
-    ))
+    let sensitivity = Sensitivity {
+        outgrows_tolerance: separation >= diverged.min(study.tolerance.max(1e9 * PERTURBATION)),
+        doubling_time,
+        is_from_rounding: false,
+    };
+    Ok(Divergence { sensitivity, time: third - start })
 }
 
 /// Changes the last digits of each continuous state that moves, as rounding might.

@@ -138,7 +138,7 @@ pub fn of_energy(study: &Study, runs: &[PlottedRun]) -> Vec<Chart> {
 pub fn of_error_so_far(runs: &[PlottedRun], marks: Vec<Mark>) -> Chart {
     let series = |run: &PlottedRun| {
         let parts = run.differences.iter().zip(run.scales).flat_map(|(difference, scale)| {
-            difference.records.iter().map(move |&[time, size]| [time, size / scale])
+            difference.records.iter().map(move |record| [record.time, record.size / scale])
         });
         let mut records = parts.collect::<Vec<_>>();
         let mut most = 0.0;

@@ -23,6 +23,13 @@ struct ImpactMismatch {
     is_mutual: bool,
 }
 
+/// A time at which the difference reached a new maximum, and that maximum.
+#[derive(Clone, Copy, Debug)]
+pub struct Record {
+    pub time: f64,
+    pub size: f64,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Difference {
     /// The largest difference so far, in the column's own units.
@@ -33,8 +40,8 @@ pub struct Difference {
     late: u64,
     /// The largest difference that was put down to such timing.
     excused: f64,
-    /// The running maximum of the difference, as points `[time, size]`.
-    pub records: Vec<[f64; 2]>,
+    /// The running maximum of the difference.
+    pub records: Vec<Record>,
     /// One for each number in a row. It is empty if the model has no impacts.
     jumps: Vec<ImpactMismatch>,
     /// A mismatch that lasts longer is a real difference.
@@ -56,8 +63,7 @@ impl Difference {
         let most = greatest_distance(a, b);
 
         // Most blocks set no record and hold no mismatch, and need only their maximum.
-        let is_record = !times.is_empty()
-            && most > self.records.last().map_or(0.0, |last| RECORD_RATIO * last[1]);
+        let is_record = !times.is_empty() && most > self.next_record_size();
         if self.jumps.is_empty() && !is_record {
             self.worst = self.worst.max(most);
             return;
@@ -81,12 +87,17 @@ impl Difference {
                 self.worst = self.worst.max(counted);
             }
             if let Some(&time) = times.get(row)
-                && self.worst > self.records.last().map_or(0.0, |last| RECORD_RATIO * last[1])
+                && self.worst > self.next_record_size()
             {
                 self.records.drain(..usize::from(self.records.len() == MAX_RECORDS));
-                self.records.push([time, self.worst]);
+                self.records.push(Record { time, size: self.worst });
             }
         }
+    }
+
+    /// What a difference must exceed to be recorded.
+    fn next_record_size(&self) -> f64 {
+        self.records.last().map_or(0.0, |last| RECORD_RATIO * last.size)
     }
 
     /// How much of one number's difference counts as error. One that comes suddenly with an impact,
@@ -145,12 +156,13 @@ impl Difference {
 
     /// The last time at which the difference is known to have been within `level`. `None` if it
     /// always was.
-    pub fn within_until(&self, level: f64, [start, dt]: [f64; 2]) -> Option<f64> {
-        let over = self.records.partition_point(|record| record[1] <= level);
-        let [time, size] = over.checked_sub(1).map_or([start, 0.0], |last| self.records[last]);
+    pub fn within_until(&self, level: f64, start: f64, dt: f64) -> Option<f64> {
+        let over = self.records.partition_point(|record| record.size <= level);
+        let at_start = Record { time: start, size: 0.0 };
+        let Record { time, size } = self.records[..over].last().copied().unwrap_or(at_start);
         // Until the tick before the next record, the difference stayed under `RECORD_RATIO` times
         // this one.
         let next = self.records.get(over).filter(|_| RECORD_RATIO * size <= level);
-        (self.worst > level).then(|| next.map_or(time, |next| time.max(next[0] - dt)))
+        (self.worst > level).then(|| next.map_or(time, |next| time.max(next.time - dt)))
     }
 }

@@ -178,12 +178,12 @@ impl Judgement {
     /// The time until which every state is within the tolerance, unless that is the whole run.
     pub fn horizon(&self, study: &Study) -> Option<f64> {
         let pass = &self.accuracy.pass;
-        let ticks = [study.start(), study.case.dt.to_f64()];
+        let dt = study.case.dt.to_f64();
         let states = pass.run_differences()[..study.columns.states].iter().zip(&pass.scales);
         // The difference from the reference is a little less than the error, so use 0.8 of the
         // tolerance.
         let horizons = states.filter_map(|(difference, scale)| {
-            difference.within_until(0.8 * study.tolerance * scale, ticks)
+            difference.within_until(0.8 * study.tolerance * scale, study.start(), dt)
         });
         horizons.reduce(f64::min)
     }

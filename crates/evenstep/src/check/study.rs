@@ -56,8 +56,14 @@ pub struct Moment {
 /// The end of the most accurate run so far, which any step that is suggested must also reach.
 pub struct FinestEnd {
     pub time: f64,
-    /// By state column: its values, and how far from them a trusted run may be.
-    pub states: Vec<(Vec<f64>, f64)>,
+    /// By state column.
+    pub states: Vec<FinalState>,
+}
+
+pub struct FinalState {
+    pub values: Vec<f64>,
+    /// How far from them a trusted run may end.
+    pub allowed: f64,
 }
 
 pub type ProgressCallback<'a> = Box<dyn FnMut(Progress) -> ControlFlow<()> + 'a>;
