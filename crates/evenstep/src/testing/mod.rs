@@ -1,12 +1,13 @@
 //! `test`: whether a model meets its requirements in every scenario, allowing for the step's error.
 //!
 //! `judge` runs one scenario, and `errors` measures the errors of its metrics. `results` holds what
-//! was found, and writes it for people and as JSON. `junit` writes it for build servers.
+//! was found. `words` writes it for people, and `junit` for build servers.
 
 mod errors;
 mod judge;
 mod junit;
 mod results;
+mod words;
 
 use std::ops::ControlFlow;
 use std::path::PathBuf;
@@ -86,12 +87,13 @@ impl<'a> Test<'a> {
             let message = format!("{} is not a name for JUnit's XML", path.display());
             return Err(Error::input(message, "give one that ends with .xml"));
         }
+        // Each simulation is dropped here and started again in its turn, so that only one is ever in
+        // memory. A failure that is not bad input is a result of the test, and is found then.
         for variant in &variants {
-            match variant.start(&self.settings) {
-                Err(error) if error.kind() == ErrorKind::BadInput => {
-                    return Err(variant.in_own_scenario(error));
-                }
-                _ => {}
+            if let Err(error) = variant.start(&self.settings)
+                && error.kind() == ErrorKind::BadInput
+            {
+                return Err(variant.in_own_scenario(error));
             }
         }
         let outputs = Vec::from_iter(self.files.iter().chain(&self.junit));
