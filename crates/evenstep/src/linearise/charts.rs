@@ -5,9 +5,9 @@ use std::f64::consts::{PI, TAU};
 use evenstep_core::maths;
 use evenstep_report::{Axis, Chart, DownsampledSeries, Mark, Pin, Series, Style};
 
+use super::frequencies::{Sample, sample_response};
 use super::margins::{Loop, Margins};
 use super::results::Linearisation;
-use super::state_space::{Sample, sample_response};
 use crate::linear_algebra::{argument, modulus, on_unit_circle};
 
 /// The most pairs of an input and an output that are drawn.

@@ -11,7 +11,8 @@ use evenstep_core::Time;
 use evenstep_core::internal::gcd;
 use evenstep_diagnostics::{Error, Result};
 
-use super::hybrid::{Hybrid, Terms, Update, no_loop, reached};
+use super::hybrid::{Hybrid, Terms, Update, no_loop};
+use super::reachability::reached;
 use super::state_space::StateSpace;
 use super::{MAX_STATES, refuse_size};
 use crate::linear_algebra::Matrix;

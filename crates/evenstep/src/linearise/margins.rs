@@ -10,7 +10,8 @@ use std::f64::consts::{PI, TAU};
 use evenstep_diagnostics::{Error, Result, rounded};
 
 use super::delays::Approximant;
-use super::state_space::{Pole, Sample, StateSpace, sample_response};
+use super::frequencies::{Sample, sample_response};
+use super::state_space::{Pole, StateSpace};
 use crate::linear_algebra::{Complex, Matrix, argument, modulus, on_unit_circle};
 
 /// A gain margin beyond this factor, or its reciprocal, is none.

@@ -8,20 +8,24 @@
 //! | `hybrid` | Puts the slopes together as flows between instants, and updates at them |
 //! | `delays`, `filter` | Add delays and Kalman filters to that |
 //! | `lifting` | Turns it into one state-space model, over the period that all its rates share |
-//! | `state_space`, `margins` | Poles, responses and margins |
-//! | `results`, `charts` | What is told and drawn |
+//! | `reachability` | Tells `slopes` and `lifting` which variables join the inputs to the outputs |
+//! | `state_space`, `frequencies`, `margins` | Poles, responses and margins |
+//! | `results`, `words`, `charts` | What is returned, told and drawn |
 
 mod charts;
 mod delays;
 mod filter;
+mod frequencies;
 mod hybrid;
 mod lifting;
 mod margins;
 mod point;
 mod ports;
+mod reachability;
 mod results;
 mod slopes;
 mod state_space;
+mod words;
 
 use std::ops::ControlFlow;
 use std::path::PathBuf;

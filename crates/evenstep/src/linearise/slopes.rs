@@ -8,8 +8,9 @@ use evenstep_core::internal::Random;
 use evenstep_diagnostics::{Error, Result, rounded};
 use evenstep_tape::{Branches, Evaluation, Expansion};
 
-use super::hybrid::{Terms, reached};
+use super::hybrid::Terms;
 use super::ports::{Ports, moving_states};
+use super::reachability::reached;
 use crate::model::Contents;
 use crate::model_function::ModelFunction;
 
