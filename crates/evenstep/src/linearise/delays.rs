@@ -28,9 +28,9 @@ pub struct Approximant {
 }
 
 impl Approximant {
-    /// The frequency up to which it holds.
-    pub fn reach(&self) -> f64 {
-        PADE_REACH / self.time
+    /// The frequency up to which they all hold. `None` if there are none.
+    pub fn reach_of_all(approximants: &[Approximant]) -> Option<f64> {
+        approximants.iter().map(|approximant| PADE_REACH / approximant.time).reduce(f64::min)
     }
 
     /// The size of its gain, which falls below 1 past its reach.
@@ -150,7 +150,7 @@ pub fn add_delays(hybrid: &mut Hybrid, slopes: &Slopes, dt: f64) -> Result<()> {
         hybrid.substitute(delay.variable, &replacement);
         signals.iter_mut().for_each(|signal| substitute(signal, delay.variable, &replacement));
     }
-    if let Some(limit) = hybrid.approximants.iter().map(Approximant::reach).reduce(f64::min) {
+    if let Some(limit) = Approximant::reach_of_all(&hybrid.approximants) {
         hybrid.notes.push(format!(
             "`delay` is replaced by a Padé approximant with {PADE_ORDER} states, which holds up to {} rad/s",
             rounded(limit, 3),

@@ -46,7 +46,7 @@ pub struct Margins {
 }
 
 /// A loop's gain at a frequency above the `limit` up to which its phase is known.
-pub struct Peak {
+struct Peak {
     frequency: f64,
     gain: f64,
     limit: f64,
@@ -55,7 +55,7 @@ pub struct Peak {
 impl Margins {
     /// Keeps to what holds whatever the phase is at a peak: while the gain there stays under 1, it cannot
     /// make the loop unstable. Returns a note if that lowers the gain margin.
-    pub(super) fn allow_for(&mut self, peak: &Peak) -> Result<Option<String>> {
+    fn allow_for(&mut self, peak: &Peak) -> Result<Option<String>> {
         let [gain, frequency, limit] =
             [peak.gain, peak.frequency, peak.limit].map(|value| rounded(value, 3));
         let finding = format!(
@@ -181,16 +181,29 @@ impl Loop {
         sample_response(&modes, decades, nyquist, |frequency| self.gain_at(frequency))
     }
 
-    pub fn note(&self) -> Option<String> {
-        let note =
-            "the closed loop has a pole at rest, so some state drifts; the margins leave that out";
-        (stability(&self.closed) == Stability::Drifting).then(|| note.to_owned())
+    /// They allow for the `approximants` that stand for delays. Anything that qualifies them is
+    /// added to the `notes`.
+    pub fn margins(
+        &self,
+        approximants: &[Approximant],
+        notes: &mut Vec<String>,
+    ) -> Result<Margins> {
+        let samples = self.response(DECADES);
+        let stability = stability(&self.closed);
+        let mut margins = self.margins_from(&samples, stability != Stability::Unstable);
+        if let Some(peak) = self.peak_beyond(approximants, &samples) {
+            notes.extend(margins.allow_for(&peak)?);
+        }
+        if stability == Stability::Drifting {
+            let note = "the closed loop has a pole at rest, so some state drifts; the margins leave that out";
+            notes.push(note.to_owned());
+        }
+        Ok(margins)
     }
 
-    pub fn margins(&self) -> Margins {
-        let samples = self.response(DECADES);
-        let stable = stability(&self.closed) != Stability::Unstable;
-        let crossovers = self.crossings(&samples, |gain| modulus(gain) > 1.0);
+    /// From `samples` of the loop's gain, as if its model held at every frequency.
+    fn margins_from(&self, samples: &[Sample], stable: bool) -> Margins {
+        let crossovers = self.crossings(samples, |gain| modulus(gain) > 1.0);
         let lag = |sample: &Sample| argument(-sample.response);
         let nearest = crossovers.iter().min_by(|a, b| lag(a).abs().total_cmp(&lag(b).abs()));
         let delays = crossovers.iter().map(|sample| lag(sample).rem_euclid(TAU) / sample.frequency);
@@ -200,7 +213,7 @@ impl Loop {
         Margins {
             stable,
             gain: stable.then(|| match self.samples() {
-                1 => self.gain_margins(&samples),
+                1 => self.gain_margins(samples),
                 _ => [GAIN_STEP.recip(), GAIN_STEP].map(|step| self.first_unstable_factor(step)),
             }),
             phase_degrees: nearest.map(|sample| lag(sample).to_degrees()),
@@ -212,15 +225,15 @@ impl Loop {
 
     /// The greatest that the gain may be at the frequencies where some approximants no longer hold. They
     /// lose gain there, which a delay does not, so that is put back. Past its modes a loop only loses gain.
-    pub fn peak_beyond(&self, approximants: &[Approximant]) -> Option<Peak> {
-        let limit = approximants.iter().map(Approximant::reach).reduce(f64::min)?;
+    fn peak_beyond(&self, approximants: &[Approximant], samples: &[Sample]) -> Option<Peak> {
+        let limit = Approximant::reach_of_all(approximants)?;
         let fastest = self.open.modes().into_iter().map(modulus).fold(limit, f64::max);
-        let peak = |sample: Sample| {
+        let peak = |sample: &Sample| {
             let kept: f64 = approximants.iter().map(|it| it.gain_at(sample.frequency)).product();
             Peak { frequency: sample.frequency, gain: modulus(sample.response) / kept, limit }
         };
-        let samples = self.response(DECADES).into_iter();
-        let beyond = samples.filter(|sample| (limit..2.0 * fastest).contains(&sample.frequency));
+        let beyond =
+            samples.iter().filter(|sample| (limit..2.0 * fastest).contains(&sample.frequency));
         beyond.map(peak).max_by(|a, b| a.gain.total_cmp(&b.gain))
     }
 

@@ -161,12 +161,7 @@ impl<'a> Linearise<'a> {
         if ports.is_open {
             lifted.check_loop(&ports.input_names[0], function.parts.cuts[0].cell.is_some())?;
             let broken = Loop::new(lifted.system)?;
-            let mut margins = broken.margins();
-            if let Some(peak) = broken.peak_beyond(&hybrid.approximants) {
-                linear.notes.extend(margins.allow_for(&peak)?);
-            }
-            linear.notes.extend(broken.note());
-            linear.margins = Some(margins);
+            linear.margins = Some(broken.margins(&hybrid.approximants, &mut linear.notes)?);
             linear.broken_loop = Some(broken);
         }
         files.write(&linear)?;
