@@ -8,6 +8,7 @@ use evenstep_report::{Axis, Chart, DownsampledSeries, Mark, Pin, Series, Style};
 use super::frequencies::{Sample, sample_response};
 use super::margins::{Loop, Margins};
 use super::results::Linearisation;
+use super::state_space::StepPoint;
 use crate::linear_algebra::{argument, modulus, on_unit_circle};
 
 /// The most pairs of an input and an output that are drawn.
@@ -57,7 +58,7 @@ fn of_pairs(linear: &Linearisation) -> Vec<Responses> {
             step: system
                 .step_response(&unit)
                 .iter()
-                .map(|(t, outputs)| [*t, outputs[output]])
+                .map(|point| [point.time, point.outputs[output]])
                 .collect(),
         }
     };
@@ -104,7 +105,9 @@ fn closed_loop_step(broken: &Loop) -> Vec<[f64; 2]> {
     let count = broken.samples();
     let spacing = broken.closed.period.unwrap_or(0.0) / count as f64;
     let mut thinned = DownsampledSeries::new(MOST_POINTS);
-    for (start, leaving) in broken.closed.step_response(&vec![1.0; count]) {
+    for StepPoint { time: start, outputs: leaving } in
+        broken.closed.step_response(&vec![1.0; count])
+    {
         let times = Vec::from_iter((0..count).map(|sample| start + sample as f64 * spacing));
         thinned.extend(&times, &Vec::from_iter(leaving.iter().map(|leaving| 1.0 - leaving)));
     }

@@ -8,7 +8,7 @@ use evenstep_core::internal::gcd;
 use evenstep_diagnostics::{Result, rounded};
 use evenstep_runtime::Cadence;
 
-use super::hybrid::{Hybrid, Terms, Update, shifted, substitute};
+use super::hybrid::{Equation, Hybrid, Terms, Update, shifted, substitute};
 use super::slopes::Slopes;
 use crate::linear_algebra::{Complex, modulus};
 
@@ -86,7 +86,9 @@ impl Line<'_> {
             ..Update::at_ticks(cadence, assignments)
         };
         let oldest = vec![(register[register.len() - 1], 1.0)];
-        hybrid.updates.insert(0, at(self.given, vec![(self.target, oldest)]));
+        hybrid
+            .updates
+            .insert(0, at(self.given, vec![Equation { variable: self.target, terms: oldest }]));
         hybrid.updates.push(at(self.taken, shifted(&register, self.signal)));
         Ok(())
     }
@@ -96,8 +98,9 @@ pub fn add_sensor_lines(hybrid: &mut Hybrid, slopes: &Slopes) -> Result<()> {
     for line in &slopes.function.parts.lines {
         for sample in line.samples.iter().filter(|sample| slopes.is_relevant(sample.variable)) {
             let delivery = hybrid.updates.iter().flat_map(|update| &update.assignments);
-            let mut delivery = delivery.filter(|(_, terms)| terms == &[(sample.variable, 1.0)]);
-            let name = delivery.next().map(|&(output, _)| hybrid.names[output].clone());
+            let mut delivery =
+                delivery.filter(|equation| equation.terms == [(sample.variable, 1.0)]);
+            let name = delivery.next().map(|equation| hybrid.names[equation.variable].clone());
             let line = Line {
                 name: &name.unwrap_or_default(),
                 signal: slopes.terms(sample.result),
@@ -125,7 +128,7 @@ pub fn add_delays(hybrid: &mut Hybrid, slopes: &Slopes, dt: f64) -> Result<()> {
     let moves = |variable: usize| {
         variable < parts.rates.len() || delays.iter().any(|delay| delay.variable == variable)
     };
-    let continuous = hybrid.flows.iter().map(|(_, terms)| terms).chain(&signals).flatten();
+    let continuous = hybrid.flows.iter().map(|flow| &flow.terms).chain(&signals).flatten();
     let read_between_ticks = Vec::from_iter(continuous.map(|&(variable, _)| variable));
 
     for (number, delay) in delays.iter().enumerate() {
@@ -171,7 +174,7 @@ fn approximate(hybrid: &mut Hybrid, name: &str, signal: &Terms, time: f64) -> Re
             (other, if row < column { -scale } else { -scale * alternating(row - column) })
         });
         let driven = signal.iter().map(|&(other, slope)| (other, scale * alternating(row) * slope));
-        hybrid.flows.push((state, own.chain(driven).collect()));
+        hybrid.flows.push(Equation { variable: state, terms: own.chain(driven).collect() });
     }
     hybrid.approximants.push(Approximant { time });
     Ok(states.into_iter().map(|state| (state, 1.0)).collect())

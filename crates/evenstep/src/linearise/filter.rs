@@ -11,7 +11,7 @@ use evenstep_diagnostics::{Error, Result};
 use evenstep_runtime::Cadence;
 use evenstep_runtime::filter::{Source, Tap};
 
-use super::hybrid::{Hybrid, Terms, Update, shifted};
+use super::hybrid::{Equation, Hybrid, Terms, Update, shifted};
 use super::lifting::common_period;
 use super::slopes::Slopes;
 use crate::linear_algebra::{Matrix, dot};
@@ -252,20 +252,25 @@ impl SteadyFilter {
             self.advance(&mut belief, [from, settled], Some(now), &mut predictions);
             start.covariance = belief.covariance.clone();
             let states = 0..belief.estimate.rows;
-            let of_state =
-                |state| (self.first_variable + state, self.terms(belief.estimate.row(state)));
+            let of_state = |state| Equation {
+                variable: self.first_variable + state,
+                terms: self.terms(belief.estimate.row(state)),
+            };
             let mut assignments = Vec::from_iter(states.map(of_state));
 
             self.advance(&mut belief, [settled, now], Some(now), &mut predictions);
             let by_variable = belief.estimate.transposed();
             for Shown { cell, by_estimate, other_terms } in &self.shown {
                 let terms = self.terms(&by_variable.times_vector(by_estimate));
-                assignments.push((*cell, [terms, other_terms.clone()].concat()));
+                assignments.push(Equation {
+                    variable: *cell,
+                    terms: [terms, other_terms.clone()].concat(),
+                });
             }
-            let innovations = belief.innovations.iter();
-            assignments.extend(
-                innovations.map(|(it, row)| (self.first_innovation + 2 * it, self.terms(row))),
-            );
+            for (measurement, row) in &belief.innovations {
+                let variable = self.first_innovation + 2 * measurement;
+                assignments.push(Equation { variable, terms: self.terms(row) });
+            }
             let cadence = Cadence { period: self.cycle, phase: now % self.cycle };
             updates.push(Update::at_ticks(cadence, assignments));
         }
@@ -366,7 +371,7 @@ impl SteadyFilter {
     }
 }
 
-fn shift_all<'a>(registers: impl IntoIterator<Item = &'a Register>) -> Vec<(usize, Terms)> {
+fn shift_all<'a>(registers: impl IntoIterator<Item = &'a Register>) -> Vec<Equation> {
     registers.into_iter().flat_map(|it| shifted(&it.variables, it.newest.clone())).collect()
 }
 

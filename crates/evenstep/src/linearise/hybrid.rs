@@ -15,12 +15,18 @@ use crate::timing::Timing;
 /// A linear combination of variables: the number of each, and its coefficient.
 pub type Terms = Vec<(usize, f64)>;
 
+/// A variable, and the terms that give its rate in a flow, or its new value in an update.
+pub struct Equation {
+    pub variable: usize,
+    pub terms: Terms,
+}
+
 pub struct Update {
     pub cadence: Cadence,
     /// How long after its tick it happens, as a part of a step. Only a `delay` is not at a tick.
     pub offset: f64,
     /// They all read the values from before it.
-    pub assignments: Vec<(usize, Terms)>,
+    pub assignments: Vec<Equation>,
     /// Whether it is where a loop is broken. The variable of its one assignment then takes an input,
     /// and the terms become an output.
     pub is_break: bool,
@@ -30,7 +36,7 @@ pub struct Update {
 pub struct Hybrid {
     /// By variable.
     pub names: Vec<String>,
-    pub flows: Vec<(usize, Terms)>,
+    pub flows: Vec<Equation>,
     /// Those at one moment happen in this order.
     pub updates: Vec<Update>,
     /// The variables that are states of the result even if they matter to no input or output.
@@ -43,15 +49,16 @@ pub struct Hybrid {
 }
 
 impl Update {
-    pub fn at_ticks(cadence: Cadence, assignments: Vec<(usize, Terms)>) -> Update {
+    pub fn at_ticks(cadence: Cadence, assignments: Vec<Equation>) -> Update {
         Update { cadence, offset: 0.0, assignments, is_break: false }
     }
 }
 
 /// The assignments that move a shift register on by one, with `newest` going into its first variable.
-pub fn shifted(register: &[usize], newest: Terms) -> Vec<(usize, Terms)> {
+pub fn shifted(register: &[usize], newest: Terms) -> Vec<Equation> {
     let older = register.iter().map(|&variable| vec![(variable, 1.0)]);
-    register.iter().copied().zip([newest].into_iter().chain(older)).collect()
+    let values = [newest].into_iter().chain(older);
+    register.iter().zip(values).map(|(&variable, terms)| Equation { variable, terms }).collect()
 }
 
 impl Hybrid {
@@ -62,7 +69,9 @@ impl Hybrid {
             slopes.ports.outputs.iter().map(|&signal| slopes.terms(parts.signals[signal]));
         let mut hybrid = Hybrid {
             names: slopes.function.names.clone(),
-            flows: states.map(|&state| (state, slopes.terms(parts.rates[state]))).collect(),
+            flows: states
+                .map(|&state| Equation { variable: state, terms: slopes.terms(parts.rates[state]) })
+                .collect(),
             kept: if slopes.ports.is_open { Vec::new() } else { slopes.states.clone() },
             inputs: slopes.inputs.clone(),
             outputs: outputs.collect(),
@@ -111,7 +120,10 @@ impl Hybrid {
                 _ => {
                     let relevant =
                         stage.assignments.iter().filter(|it| slopes.is_relevant(it.variable));
-                    let assignments = relevant.map(|it| (it.variable, slopes.terms(it.result)));
+                    let assignments = relevant.map(|it| Equation {
+                        variable: it.variable,
+                        terms: slopes.terms(it.result),
+                    });
                     self.updates.push(Update::at_ticks(stage.cadence, assignments.collect()));
                 }
             }
@@ -134,8 +146,8 @@ impl Hybrid {
         self.inputs.clear();
         let mut updates = Vec::new();
         for update in std::mem::take(&mut self.updates) {
-            let is_writer = update.assignments.iter().any(|&(variable, _)| variable == cell);
-            let assignments = vec![(cut.variable, returned.clone())];
+            let is_writer = update.assignments.iter().any(|assignment| assignment.variable == cell);
+            let assignments = vec![Equation { variable: cut.variable, terms: returned.clone() }];
             let injection =
                 Update { is_break: true, ..Update::at_ticks(update.cadence, assignments) };
             updates.push(update);
@@ -151,8 +163,8 @@ impl Hybrid {
     /// Puts `terms` in the place of a variable, wherever that is read.
     pub fn substitute(&mut self, variable: usize, terms: &Terms) {
         let assigned = self.updates.iter_mut().flat_map(|update| &mut update.assignments);
-        let all =
-            self.flows.iter_mut().chain(assigned).map(|(_, own)| own).chain(&mut self.outputs);
+        let equations = self.flows.iter_mut().chain(assigned);
+        let all = equations.map(|equation| &mut equation.terms).chain(&mut self.outputs);
         all.for_each(|own| substitute(own, variable, terms));
     }
 }

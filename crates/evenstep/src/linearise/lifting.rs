@@ -11,7 +11,7 @@ use evenstep_core::Time;
 use evenstep_core::internal::gcd;
 use evenstep_diagnostics::{Error, Result};
 
-use super::hybrid::{Hybrid, Terms, Update, no_loop};
+use super::hybrid::{Equation, Hybrid, Terms, Update, no_loop};
 use super::reachability::reached;
 use super::state_space::StateSpace;
 use super::{MAX_STATES, refuse_size};
@@ -92,25 +92,33 @@ impl<'a> Pruned<'a> {
             hybrid.updates.iter().partition(|update| update.is_break);
         let breaks = || breaks.iter().flat_map(|update| &update.assignments);
         let all = hybrid.flows.iter().chain(plain.iter().flat_map(|update| &update.assignments));
-        let edges =
-            Vec::from_iter(all.flat_map(|(to, terms)| terms.iter().map(|term| [term.0, *to])));
+        let edges = Vec::from_iter(all.flat_map(|Equation { variable, terms }| {
+            terms.iter().map(|&(from, _)| [from, *variable])
+        }));
         let count = hybrid.names.len();
-        let starts = hybrid.kept.iter().chain(&hybrid.inputs).chain(breaks().map(|it| &it.0));
+        let starts =
+            hybrid.kept.iter().chain(&hybrid.inputs).chain(breaks().map(|cut| &cut.variable));
         let is_driven = reached(count, starts.copied(), edges.iter().copied());
-        let ends =
-            hybrid.outputs.iter().chain(breaks().map(|it| &it.1)).flatten().map(|term| term.0);
+        let ends = hybrid
+            .outputs
+            .iter()
+            .chain(breaks().map(|cut| &cut.terms))
+            .flatten()
+            .map(|term| term.0);
         let ends = ends.chain(hybrid.kept.iter().copied());
         let is_seen = reached(count, ends, edges.iter().map(|&[from, to]| [to, from]));
         let is_used = |variable: &usize| is_driven[*variable] && is_seen[*variable];
 
-        let mut variables = Vec::from_iter(hybrid.flows.iter().map(|flow| flow.0).filter(is_used));
+        let mut variables =
+            Vec::from_iter(hybrid.flows.iter().map(|flow| flow.variable).filter(is_used));
         let flowing = variables.len();
         let is_held =
             |variable: &usize| !variables.contains(variable) && !hybrid.inputs.contains(variable);
         let held = Vec::from_iter((0..count).filter(is_used).filter(is_held));
         variables.extend(held.into_iter().chain(hybrid.inputs.iter().copied()));
-        let updates =
-            hybrid.updates.iter().filter(|it| it.assignments.iter().any(|it| is_used(&it.0)));
+        let updates = hybrid.updates.iter().filter(|update| {
+            update.assignments.iter().any(|assignment| is_used(&assignment.variable))
+        });
         Pruned {
             hybrid,
             places: variables.iter().copied().zip(0..).collect(),
@@ -138,8 +146,9 @@ impl<'a> Pruned<'a> {
     }
 
     fn rates(&self) -> Matrix {
-        let flows = self.hybrid.flows.iter().filter(|flow| self.places.contains_key(&flow.0));
-        self.matrix(&Vec::from_iter(flows.map(|flow| &flow.1)))
+        let flows =
+            self.hybrid.flows.iter().filter(|flow| self.places.contains_key(&flow.variable));
+        self.matrix(&Vec::from_iter(flows.map(|flow| &flow.terms)))
     }
 
     fn outputs(&self) -> Matrix {
@@ -200,7 +209,7 @@ impl<'a> Pruned<'a> {
 
     /// The new value of each variable that an update assigns to, after its place.
     fn assigned_rows(&self, update: &Update, values: &Matrix) -> Vec<(usize, Vec<f64>)> {
-        let assigned = |(variable, terms): &(usize, Terms)| {
+        let assigned = |Equation { variable, terms }: &Equation| {
             let place = *self.places.get(variable)?;
             let mut row = Matrix::zeros(1, values.columns);
             self.placed(terms)

@@ -24,6 +24,12 @@ pub struct StateSpace {
     pub period: Option<f64>,
 }
 
+/// One moment of a step response.
+pub struct StepPoint {
+    pub time: f64,
+    pub outputs: Vec<f64>,
+}
+
 /// An eigenvalue of A.
 #[derive(Clone, Copy, Debug)]
 pub struct Pole {
@@ -138,7 +144,7 @@ impl StateSpace {
     }
 
     /// The times and the outputs after the inputs step to these values, for as long as its modes take.
-    pub fn step_response(&self, inputs: &[f64]) -> Vec<(f64, Vec<f64>)> {
+    pub fn step_response(&self, inputs: &[f64]) -> Vec<StepPoint> {
         // Six time constants of the slowest mode, or three of one that grows, or ten swings.
         let modes = self.modes();
         let growth = modes.iter().map(|mode| mode.re).fold(0.0, f64::max);
@@ -172,7 +178,7 @@ impl StateSpace {
         let point = |number: usize| {
             let outputs = advanced(&self.c, &direct, &state);
             state = advanced(&transition, &push, &state);
-            (number as f64 * interval, outputs)
+            StepPoint { time: number as f64 * interval, outputs }
         };
         (0..=count).map(point).collect()
     }
