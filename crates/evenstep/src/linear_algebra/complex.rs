@@ -17,10 +17,9 @@ pub fn on_unit_circle(angle: f64) -> Complex {
     Complex::new(maths::cos(angle), maths::sin(angle))
 }
 
-/// Solves linear systems by Gaussian elimination with partial pivoting. Each row ends with its
-/// right-hand sides, and the result has a row for each unknown. Zeros cost nothing below a pivot, so
-/// a long delay line is quick.
-pub fn solve_complex(mut rows: Vec<Vec<Complex>>) -> Vec<Vec<Complex>> {
+/// Solves a linear system by Gaussian elimination with partial pivoting. Each row ends with its
+/// right-hand side. Zeros cost nothing below a pivot, so a long delay line is quick.
+pub fn solve_complex(mut rows: Vec<Vec<Complex>>) -> Vec<Complex> {
     let order = rows.len();
     let zero = Complex::default();
     for column in 0..order {
@@ -35,13 +34,10 @@ pub fn solve_complex(mut rows: Vec<Vec<Complex>>) -> Vec<Vec<Complex>> {
             }
         }
     }
-    let mut solution = vec![Vec::new(); order];
+    let mut solution = vec![zero; order];
     for (index, row) in rows.iter().enumerate().rev() {
-        let unknown = |(side, given): (usize, &Complex)| {
-            let later = (index + 1..order).map(|column| row[column] * solution[column][side]);
-            (given - later.sum::<Complex>()) / row[index]
-        };
-        solution[index] = row[order..].iter().enumerate().map(unknown).collect::<Vec<Complex>>();
+        let later = (index + 1..order).map(|column| row[column] * solution[column]);
+        solution[index] = (row[order] - later.sum::<Complex>()) / row[index];
     }
     solution
 }

@@ -8,7 +8,13 @@ use std::ops::Range;
 use evenstep_core::internal::Random;
 use evenstep_equations::components;
 
-use super::{Complex, Matrix, modulus, solve_complex};
+use super::{Complex, Matrix, modulus, norm, solve_complex};
+
+/// The two shifts of a sweep. Their sum and product are real even when they are a complex pair.
+struct Shifts {
+    sum: f64,
+    product: f64,
+}
 
 impl Matrix {
     /// Each strongly connected block is solved alone. If blocks with equal eigenvalues were solved
@@ -18,11 +24,9 @@ impl Matrix {
             |row: usize| (0..self.rows).filter(|&column| self[[row, column]] != 0.0).collect();
         let mut values = Vec::new();
         for part in components(&(0..self.rows).map(reads).collect::<Vec<_>>()) {
-            let mut block =
-                Matrix::square(part.len(), |row, column| self[[part[row], part[column]]]);
+            let mut block = self.select(&part, &part);
             block.balance();
-            let unit =
-                block.entries.iter().fold(f64::MIN_POSITIVE, |most, entry| entry.abs().max(most));
+            let unit = block.largest().max(f64::MIN_POSITIVE);
             for entry in &mut block.entries {
                 *entry /= unit;
             }
@@ -60,7 +64,7 @@ impl Matrix {
     /// `vector` onto its first axis. `vector` spans the coordinates from `first` on, and is
     /// overwritten.
     fn apply_householder(&mut self, first: usize, vector: &mut [f64], within: Range<usize>) {
-        let length = vector.iter().map(|x| x * x).sum::<f64>().sqrt().copysign(vector[0]);
+        let length = norm(vector).copysign(vector[0]);
         vector[0] += length;
         let weight = (length * vector[0]).recip();
         if !weight.is_finite() {
@@ -140,18 +144,17 @@ impl Matrix {
             let odd = Complex::new(d, 0.0)
                 + Complex::new(0.75, 0.66) * (c.abs() + self[[last - 1, last - 2]].abs());
             let shifts = if sweeps % 8 == 0 {
-                [2.0 * odd.re, odd.norm_sqr()]
+                Shifts { sum: 2.0 * odd.re, product: odd.norm_sqr() }
             } else {
-                [a + d, a * d - b * c]
+                Shifts { sum: a + d, product: a * d - b * c }
             };
             self.francis_step(start..end, shifts);
         }
         values
     }
 
-    /// One implicit double-shift sweep, which chases a bulge down `block`. The two shifts are given
-    /// by their sum and product.
-    fn francis_step(&mut self, block: Range<usize>, [sum, product]: [f64; 2]) {
+    /// One implicit double-shift sweep, which chases a bulge down `block`.
+    fn francis_step(&mut self, block: Range<usize>, Shifts { sum, product }: Shifts) {
         let at = |row: usize, column: usize| self[[block.start + row, block.start + column]];
         let mut bulge = [
             at(0, 0) * (at(0, 0) - sum) + at(0, 1) * at(1, 0) + product,
@@ -188,7 +191,7 @@ impl Matrix {
             let rows = (0..order).map(|row| {
                 (0..order).map(|column| entry(row, column)).chain([vector[row]]).collect()
             });
-            vector = solve_complex(rows.collect()).concat();
+            vector = solve_complex(rows.collect());
             let largest = vector
                 .iter()
                 .copied()

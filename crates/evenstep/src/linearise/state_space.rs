@@ -126,7 +126,7 @@ impl StateSpace {
             entries.push(combined(self.b.row(row), inputs));
             entries
         };
-        let state = solve_complex((0..self.a.rows).map(equation).collect()).concat();
+        let state = solve_complex((0..self.a.rows).map(equation).collect());
         let output = |row| combined(self.c.row(row), &state) + combined(self.d.row(row), inputs);
         (0..self.c.rows).map(output).collect()
     }
