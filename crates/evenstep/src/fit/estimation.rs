@@ -5,7 +5,7 @@ use evenstep_diagnostics::{Result, listed, rounded};
 use super::least_squares::{LeastSquares, Linear};
 use super::results::{FitVerdict, Fitted};
 use super::trials::{Purpose, Trials};
-use super::verdict::has_effect;
+use super::verdict::{best_of, has_effect};
 use super::{charts, uncertainty};
 use crate::check::DEFAULT_TOLERANCE;
 use crate::linear_algebra::norm;
@@ -34,16 +34,14 @@ pub fn estimate(trials: &mut Trials, starts: &[Vec<f64>]) -> Result<Fitted> {
         return Err(failure.within("at the first guess"));
     }
     let values = Vec::from_iter(endings.iter().map(|ending| ending.at.value));
-    let mut best = endings.swap_remove(Fitted::best_of(&values));
+    let mut best = endings.swap_remove(best_of(&values));
 
     // Equal guesses for two time constants stay equal, and end at a saddle.
     if let Some(start) = moved_off_saddle(trials, &best.at) {
         let others = search(trials, &[start])?.into_iter();
-        best = others.fold(best, |best, other| {
-            match Fitted::best_of(&[best.at.value, other.at.value]) {
-                0 => best,
-                _ => other,
-            }
+        best = others.fold(best, |best, other| match best_of(&[best.at.value, other.at.value]) {
+            0 => best,
+            _ => other,
         });
     }
 

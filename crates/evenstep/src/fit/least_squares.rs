@@ -25,7 +25,7 @@ const LEAST_SIZE: f64 = 1e-4;
 /// could land where the model no longer feels it.
 const LONGEST_STEP: f64 = 2.0;
 /// Columns count as dependent if they are so near to it, once each has a length of 1.
-pub const DEPENDENT: f64 = 1e-6;
+const DEPENDENT: f64 = 1e-6;
 /// The *offset* is the part of the residuals that a Gauss–Newton step would remove (Bates and Watts, 1981).
 /// Under the first of these, differences are of second order, and under the second the search ends.
 const NEAR_OFFSET: f64 = 3e-5;
@@ -240,8 +240,9 @@ impl Search for LeastSquares<'_> {
         let mut points = vec![point.clone()];
         for (place, changes) in changes.iter().enumerate() {
             for change in changes {
-                points.push(point.clone());
-                points.last_mut().expect("it has just been added")[place] += change;
+                let mut neighbour = point.clone();
+                neighbour[place] += change;
+                points.push(neighbour);
             }
         }
         points

@@ -9,7 +9,7 @@
 //! | `estimation`, `tuning` | Drive one of those each, and judge where it ends |
 //! | `uncertainty`, `autoregression` | Deviations, for independent residuals and for correlated ones |
 //! | `verdict` | What counts against a fit |
-//! | `results`, `charts` | What is told and drawn |
+//! | `results`, `words`, `charts` | What is returned, told and drawn |
 
 mod autoregression;
 mod charts;
@@ -22,6 +22,7 @@ mod trials;
 mod tuning;
 mod uncertainty;
 mod verdict;
+mod words;
 
 use std::ops::ControlFlow;
 use std::path::PathBuf;
@@ -87,7 +88,7 @@ impl<'a> Fit<'a> {
 
     /// Likewise, and within these. Either may be infinite.
     pub fn free_within(mut self, name: &str, least: f64, greatest: f64) -> Self {
-        self.free.push(Free { name: name.to_owned(), bounds: [least, greatest] });
+        self.free.push(Free { name: name.to_owned(), least, greatest });
         self
     }
 

@@ -20,7 +20,8 @@ const SCATTER: f64 = 10.0;
 /// As the user gave it.
 pub struct Free {
     pub name: String,
-    pub bounds: [f64; 2],
+    pub least: f64,
+    pub greatest: f64,
 }
 
 /// One element of a free parameter.
@@ -161,9 +162,9 @@ impl Problem {
             };
             let [least, greatest] =
                 parameters.range(index, &values).map(|bound| bound.map(allowed));
-            let least = least.into_iter().fold(free.bounds[0], f64::max);
-            let greatest = greatest.into_iter().fold(free.bounds[1], f64::min);
-            if free.bounds.iter().any(|bound| bound.is_nan()) || least >= greatest {
+            let least = least.into_iter().fold(free.least, f64::max);
+            let greatest = greatest.into_iter().fold(free.greatest, f64::min);
+            if free.least.is_nan() || free.greatest.is_nan() || least >= greatest {
                 let message = format!("`{name}` has no room between {least:?} and {greatest:?}");
                 return Err(Error::input(
                     message,

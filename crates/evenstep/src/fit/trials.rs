@@ -7,6 +7,7 @@ use evenstep_runtime::Instance;
 use evenstep_runtime::metrics::{Keeping, Scored};
 
 use super::problem::{Case, Problem};
+use crate::linear_algebra::dot;
 use crate::run::Progress;
 use crate::settings::{Probe, Settings};
 use crate::simulation::Pace;
@@ -97,7 +98,9 @@ impl<'a> Trials<'a> {
                 return Ok(());
             }
             let mut trials = self.run(&points, Purpose::Search)?.into_iter();
-            for (search, asked) in searches.iter_mut().zip(asked).filter(|it| !it.1.is_empty()) {
+            for (search, asked) in
+                searches.iter_mut().zip(asked).filter(|(_, asked)| !asked.is_empty())
+            {
                 search.tell(trials.by_ref().take(asked.len()).map(Trial::ok).collect());
             }
         }
@@ -187,8 +190,9 @@ impl<'a> Trials<'a> {
         purpose: Purpose,
     ) -> Trial {
         let values = self.problem.unknowns.iter().zip(point);
-        let settings =
-            values.fold(settings.clone(), |settings, (it, &value)| settings.set(&it.name, value));
+        let settings = values.fold(settings.clone(), |settings, (unknown, &value)| {
+            settings.set(&unknown.name, value)
+        });
         let mut simulation = case.model.start(&settings)?;
         let steps = case.steps * settings.refinement();
         Pace::take_steps(steps, |count| simulation.step(count), self.on_progress)?;
@@ -209,8 +213,7 @@ impl<'a> Trials<'a> {
             Score { value: mean, parts: scores.into_iter().flat_map(|it| it.parts).collect() };
         if self.problem.is_least_squares && score.parts.len() > 1 {
             let residuals = score.residuals();
-            score.value =
-                (residuals.iter().map(|it| it * it).sum::<f64>() / residuals.len() as f64).sqrt();
+            score.value = (dot(&residuals, &residuals) / residuals.len() as f64).sqrt();
         }
         Ok(score)
     }

@@ -6,7 +6,7 @@ use super::charts;
 use super::evolution::{Evolution, Status};
 use super::results::Fitted;
 use super::trials::{Best, Purpose, Trials};
-use super::verdict::{SAME_MINIMUM, has_effect};
+use super::verdict::{SAME_MINIMUM, best_of, has_effect};
 use crate::check::DEFAULT_TOLERANCE;
 
 /// An unknown that still scatters by this part of its size, when the metric has stopped changing, is not settled.
@@ -34,7 +34,7 @@ pub fn tune(trials: &mut Trials, starts: &[Vec<f64>]) -> Result<Fitted> {
 
     let endings = Vec::from_iter(searches.iter().filter_map(|it| Some((it, it.best.as_ref()?))));
     let values = Vec::from_iter(endings.iter().map(|(_, best)| best.value));
-    let Some(&(search, best)) = endings.get(Fitted::best_of(&values)) else {
+    let Some(&(search, best)) = endings.get(best_of(&values)) else {
         let failure = first.expect_err("it would be the best");
         return Err(failure.within("at the first guess, and at all others that were tried"));
     };

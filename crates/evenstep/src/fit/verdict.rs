@@ -25,13 +25,13 @@ pub fn has_effect(trials: &mut Trials, point: &[f64], value: f64, place: usize) 
     Ok(!found.iter().all(|trial| trial.as_ref().is_ok_and(|score| is_same(score.value))))
 }
 
-impl Fitted {
-    /// The place of the first of some metrics that is as low as any.
-    pub(super) fn best_of(values: &[f64]) -> usize {
-        let least = values.iter().copied().fold(f64::INFINITY, f64::min);
-        values.iter().position(|value| value - least <= SAME_MINIMUM * least.abs()).unwrap_or(0)
-    }
+/// The place of the first of some metrics that is as low as any.
+pub fn best_of(values: &[f64]) -> usize {
+    let least = values.iter().copied().fold(f64::INFINITY, f64::min);
+    values.iter().position(|value| value - least <= SAME_MINIMUM * least.abs()).unwrap_or(0)
+}
 
+impl Fitted {
     pub(super) fn add_objection(&mut self, verdict: FitVerdict, sentence: String) {
         self.verdict = self.verdict.max(verdict);
         self.converged = self.verdict <= FitVerdict::Indistinct;
@@ -56,7 +56,7 @@ impl Fitted {
             self.add_objection(FitVerdict::OnBound, sentence);
         }
         if endings.len() > 1 {
-            let is_as_low = |&&ending: &&f64| Fitted::best_of(&[ending, self.metric]) == 0;
+            let is_as_low = |&&ending: &&f64| best_of(&[ending, self.metric]) == 0;
             let reached = endings.iter().filter(is_as_low).count();
             self.remarks.push(format!("Of {} searches, {reached} ended this low.", endings.len()));
         }
