@@ -12,7 +12,7 @@ use super::journal;
 use super::page::{self, MemberSample};
 use super::part::{MemberStatus, Part};
 use super::plan::Plan;
-use super::summary::Statistics;
+use super::statistics::Statistics;
 use super::table::SweepTable;
 use crate::output::is_report;
 use crate::report;

@@ -37,7 +37,10 @@ pub trait Executor {
     }
 }
 
-type Job = (Chunk, Sender<Result<Part>>);
+struct Job {
+    chunk: Chunk,
+    reply: Sender<Result<Part>>,
+}
 
 #[derive(Default)]
 struct Shared {
@@ -75,7 +78,7 @@ impl ThreadPool {
 
 fn work(task: &Task, queue: &Mutex<Receiver<Job>>, shared: &Shared) {
     let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).recv().ok();
-    while let Some((chunk, reply)) = next().filter(|_| !shared.is_stopped.load(Relaxed)) {
+    while let Some(Job { chunk, reply }) = next().filter(|_| !shared.is_stopped.load(Relaxed)) {
         let mut on_steps = |steps| {
             shared.steps.fetch_add(steps, Relaxed);
             !shared.is_stopped.load(Relaxed)
@@ -98,7 +101,7 @@ impl Executor for ThreadPool {
         let (reply, replied) = mpsc::channel();
         self.replies.push_back(replied);
         // If no worker is left, `oldest` finds the reply's channel closed.
-        let _ = self.jobs.as_ref().map(|jobs| jobs.send((chunk, reply)));
+        let _ = self.jobs.as_ref().map(|jobs| jobs.send(Job { chunk, reply }));
         Ok(())
     }
 

@@ -74,6 +74,8 @@ impl Members {
             stride /= length.filter(|_| place >= in_table).unwrap_or(1);
             let (stride, length) = length.map_or((1, samples), |length| (stride, length));
             hasher.update(format!("{name} {stride} {length} ").as_bytes());
+            // The `Debug` text of `Values` is hashed, so renaming a variant would disown every stored
+            // checkpoint that used it.
             match &values {
                 Values::List(list) => {
                     list.iter().for_each(|value| hasher.update(&value.to_le_bytes()))

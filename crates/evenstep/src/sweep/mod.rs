@@ -3,8 +3,8 @@
 //! Each run is a *member*, whose parameters follow from its number (`members`, `values`). A `plan`
 //! checks all that it can before any work. Consecutive members form a *chunk*. An `executor` runs
 //! each chunk through the `task`, which gives a *part*: those members' results. The `collector`
-//! takes the parts in order, and feeds the tables, the `summary`, the `page` and the checkpoint
-//! (`journal`). So no output depends on how the work was divided.
+//! takes the parts in order, and feeds the tables, the `statistics` of the `summary`, the `page` and
+//! the checkpoint (`journal`). So no output depends on how the work was divided.
 
 mod collector;
 mod executor;
@@ -15,6 +15,7 @@ mod page;
 mod part;
 mod passes;
 mod plan;
+mod statistics;
 mod summary;
 mod table;
 mod task;

@@ -133,9 +133,12 @@ fn check_bounds(
     members: &Members,
     should_continue: &mut dyn FnMut() -> bool,
 ) -> Result<()> {
+    if !task.parameters.can_be_refused() {
+        return Ok(());
+    }
     let contents = &task.model.contents;
     let mut parameters = task.parameters.clone();
-    for member in 0..if parameters.can_be_refused() { members.count } else { 0 } {
+    for member in 0..members.count {
         let row = task.indices.iter().zip(members.row(member));
         for (&index, value) in row {
             parameters.set(index, value);

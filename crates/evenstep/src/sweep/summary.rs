@@ -1,26 +1,20 @@
-//! The statistics of a sweep over all its members, and their forms as text and JSON.
+//! The summary that a sweep hands to its user, and its forms as text and JSON.
 
 use std::fmt;
-use std::time::Duration;
 
 use evenstep_core::{Method, Time};
-use evenstep_diagnostics::{counted, elapsed, printable, rounded};
+use evenstep_diagnostics::{counted, elapsed, rounded};
 use evenstep_report::Table;
 use evenstep_tape::Backend;
 use serde_json::{Map, Value, json};
-use xxhash_rust::xxh3::Xxh3;
 
 use super::members::assignments;
-use super::part::{MemberStatus, Remark, Remarks};
-use super::passes::{PassCounter, Passes};
-use super::plan::Plan;
-use crate::simulation::hexadecimal;
+use super::part::MemberStatus;
+use super::passes::Passes;
 
 /// A sweep of at most this many members is shown member by member.
-const MAX_ROWS: usize = 20;
+pub const MAX_ROWS: usize = 20;
 const MAX_SIGNALS: usize = 8;
-const UNSTABLE_ADVICE: &str =
-    "`evenstep check`, given those values with --set, finds a step that holds";
 
 /// A final signal or a metric, over the `ok` members in which it is finite. With none, all else is NaN
 /// or empty.
@@ -77,125 +71,15 @@ pub struct SweepSummary {
     pub backend: Backend,
     /// Wall time.
     pub seconds: f64,
-    first_rows: Vec<(MemberStatus, Vec<f64>)>,
+    pub(super) first_rows: Vec<MemberRow>,
 }
 
-/// Builds the summary as the rows go by. They come in order, so no sum depends on how the work was
-/// divided.
-pub struct Statistics {
-    pub members: u64,
-    pub remarks: Remarks,
-    diverged: u64,
-    unstable: Remark,
-    varied: usize,
-    spreads: Vec<Spread>,
-    passes: Option<PassCounter>,
-    hasher: Xxh3,
-    /// Scratch space for hashing a row.
-    bytes: Vec<u8>,
-    first_rows: Vec<(MemberStatus, Vec<f64>)>,
-}
-
-impl Statistics {
-    pub fn new(plan: &Plan) -> Statistics {
-        let spread = |name: &String| Spread {
-            name: name.clone(),
-            count: 0,
-            mean: f64::NAN,
-            min: f64::NAN,
-            max: f64::NAN,
-            at_min: Vec::new(),
-            at_max: Vec::new(),
-        };
-        Statistics {
-            members: 0,
-            remarks: Remarks::default(),
-            diverged: 0,
-            unstable: Remark::default(),
-            varied: plan.members.columns.len(),
-            spreads: plan.result_names().iter().map(spread).collect(),
-            passes: PassCounter::new(plan),
-            hasher: Xxh3::new(),
-            bytes: Vec::new(),
-            first_rows: Vec::new(),
-        }
-    }
-
-    pub fn add(&mut self, status: MemberStatus, row: &[f64]) {
-        self.members += 1;
-        self.diverged += u64::from(status == MemberStatus::Diverged);
-        if status == MemberStatus::Unstable {
-            let text = if self.unstable.count == 0 { UNSTABLE_ADVICE } else { "" };
-            self.unstable.add(Remark::about(self.members - 1, text.to_owned()));
-        }
-        self.passes.iter_mut().for_each(|passes| passes.add(status, row));
-        self.bytes.clear();
-        self.bytes.push(status as u8);
-        for value in row.iter() {
-            self.bytes.extend_from_slice(&value.to_le_bytes());
-        }
-        self.hasher.update(&self.bytes);
-        if self.first_rows.len() < MAX_ROWS {
-            self.first_rows.push((status, row.to_vec()));
-        }
-        let (varied, results) = row.split_at(self.varied);
-        for (spread, &value) in self.spreads.iter_mut().zip(results) {
-            if value.is_finite() && status == MemberStatus::Ok {
-                spread.add(value, varied);
-            }
-        }
-    }
-
-    pub fn into_summary(mut self, plan: &Plan, took: Duration) -> SweepSummary {
-        let note = |remark: &Remark, what: &str| {
-            let first = || plan.members.describe(remark.first);
-            let members = counted(remark.count as usize, "member");
-            (remark.count > 0)
-                .then(|| printable(&format!("{members} {what}; with {}: {}", first(), remark.text)))
-        };
-        let remarks = [
-            note(&self.remarks.refused, "could not run, and got the status `diverged`"),
-            note(&self.unstable, "had an unstable step"),
-            note(&self.remarks.warned, "had a note"),
-        ];
-        SweepSummary {
-            members: self.members,
-            diverged: self.diverged,
-            unstable: self.unstable.count,
-            interrupted: self.members < plan.members.count,
-            method: plan.method,
-            dt: plan.dt,
-            steps: plan.task.steps,
-            varied: plan.layout.names[..self.varied].to_vec(),
-            metrics: self.spreads.split_off(plan.task.model.contents.record.len()),
-            signals: self.spreads,
-            passes: self.passes.map(|passes| passes.finish(self.members)),
-            hash: hexadecimal(self.hasher.digest()),
-            notes: plan.notes.iter().cloned().chain(remarks.into_iter().flatten()).collect(),
-            backend: plan.backend,
-            seconds: took.as_secs_f64(),
-            first_rows: self.first_rows,
-        }
-    }
-}
-
-impl Spread {
-    fn add(&mut self, value: f64, varied: &[f64]) {
-        self.count += 1;
-        let is_first = self.count == 1;
-        let weight = 1.0 / self.count as f64;
-        // A running mean, in a form that cannot overflow as a sum or a difference could.
-        self.mean =
-            if is_first { value } else { self.mean + (value * weight - self.mean * weight) };
-        if is_first || value < self.min {
-            self.min = value;
-            varied.clone_into(&mut self.at_min);
-        }
-        if is_first || value > self.max {
-            self.max = value;
-            varied.clone_into(&mut self.at_max);
-        }
-    }
+/// One member's row of the table.
+#[derive(Clone, Debug)]
+pub struct MemberRow {
+    pub status: MemberStatus,
+    /// The varied parameters, the recorded signals, and the metrics.
+    pub values: Vec<f64>,
 }
 
 impl SweepSummary {
@@ -276,7 +160,7 @@ impl SweepSummary {
                 rows: shown.map(row).collect(),
             };
         }
-        let row = |(status, row): &(MemberStatus, Vec<f64>)| {
+        let row = |MemberRow { status, values: row }: &MemberRow| {
             let results =
                 row[varied..][..signals].iter().chain(&row[varied + self.signals.len()..]);
             let status = status.name().to_owned();

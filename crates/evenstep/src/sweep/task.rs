@@ -5,7 +5,6 @@ use std::time::Instant;
 
 use evenstep_core::internal::all_finite;
 use evenstep_diagnostics::{Error, ErrorKind, Result};
-
 use evenstep_equations::Start;
 
 use super::part::{MemberStatus, Part, Remark, Remarks};
@@ -42,8 +41,8 @@ pub struct Task {
     pub(super) parameters: Parameters,
     /// The number of each varied parameter.
     pub(super) indices: Vec<usize>,
-    /// Whether members cannot share a batch, because each has particles or reads its log in its own
-    /// way.
+    /// Whether members cannot share a batch, because each has particles or an FMU, or reads its log
+    /// in its own way.
     runs_alone: bool,
     pub(super) steps: u64,
     /// The signals that must be finite at the end, because a single run has a row there.
@@ -226,7 +225,7 @@ impl ChunkRun<'_, '_> {
         Ok(())
     }
 
-    /// It stops at each tick that the `watch` must see.
+    /// Like [`Pace::take_steps`], but a block also ends at each tick that the `watch` must see.
     fn step_to_end(
         &mut self,
         lanes: usize,

@@ -1,6 +1,5 @@
 //! The report of a sweep. `sample` keeps a bounded number of members, `runaways` sets some
-//! aside, `bins` groups the rest, and
-//! `charts` draws the groups.
+//! aside, `bins` groups the rest, and `charts` draws the groups.
 
 mod bins;
 mod charts;
