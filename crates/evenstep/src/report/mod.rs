@@ -2,6 +2,7 @@
 //! a scene, the film of a drawing, and the report's file. [`evenstep_report`] does the drawing.
 
 mod animation;
+mod downsampling;
 mod file;
 mod film;
 mod frames;

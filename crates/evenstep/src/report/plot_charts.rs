@@ -2,7 +2,7 @@
 
 use evenstep_report::{Axis, Chart, DownsampledPath, DownsampledSeries, Series, Style};
 
-use super::run_charts::{MAX_POINTS_OF_ONE, POINTS, gaps_note, thinning_note};
+use super::downsampling::{MAX_POINTS_OF_ONE, POINTS, gaps_note, thinning_note};
 use crate::model::Model;
 use crate::pictures::{Curve, Evaluator};
 use crate::simulation::{Rows, Simulation};

@@ -3,6 +3,7 @@
 use evenstep_diagnostics::rounded;
 use evenstep_report::{Axis, Chart, DownsampledPath, DownsampledSeries, Report, Series, Style};
 
+use super::downsampling::{MAX_POINTS_OF_ONE, POINTS, gaps_note, thinning_note};
 use super::film::Film;
 use super::plot_charts::PlotCharts;
 use super::{Animation, title_of};
@@ -11,9 +12,6 @@ use crate::simulation::{Rows, Simulation};
 
 const MAX_SIGNALS: usize = 12;
 const MAX_PANELS: usize = 4;
-/// The most points in all the signals together. A page holds more, which leaves room for the rest.
-pub const POINTS: usize = 120_000;
-pub const MAX_POINTS_OF_ONE: usize = 24_000;
 /// The most signals that have no chart, but that a reader can add to one; and all their points.
 const MAX_SPARE_SIGNALS: usize = 48;
 const SPARE_POINTS: usize = 40_000;
@@ -178,19 +176,6 @@ impl RunCharts {
         let animation = animation.as_ref().map(Animation::to_json).or_else(|| film?.to_json());
         Report { title, sentences, charts, animation, has_overlays: true, ..Report::default() }
     }
-}
-
-/// What a chart says if its series has lost rows.
-pub fn thinning_note(series: &DownsampledSeries) -> String {
-    match series.rows_per_span() {
-        1 => String::new(),
-        rows => format!("Thinned to the least and the greatest of each {rows} rows."),
-    }
-}
-
-pub fn gaps_note(path: &DownsampledPath) -> String {
-    let note = "The run is too long to draw whole, so these are stretches spread over it.";
-    if path.has_gaps() { note.to_owned() } else { String::new() }
 }
 
 impl Signal {

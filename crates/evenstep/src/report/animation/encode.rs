@@ -27,6 +27,13 @@ const BLOWN_UP: f64 = 1e4;
 /// The least and the greatest coordinate along each axis.
 type Bounds = [[f64; 2]; 3];
 
+/// The surfaces of obstacles that are drawn.
+struct Surfaces {
+    drawn: Vec<Value>,
+    /// Whether none was left out.
+    are_all: bool,
+}
+
 impl Animation {
     /// One frame alone, from [`Animation::copy_pose`].
     pub fn frame_json(time: f64, pose: Pose) -> Value {
@@ -47,7 +54,7 @@ impl Animation {
         let change =
             |scenery: &Scenery| json!({ "time": scenery.since, "scenery": scenery.to_json() });
         let rest = json!({
-            "note": self.note(frames.len(), is_joined, self.scenery.surfaces().1),
+            "note": self.note(frames.len(), is_joined, self.scenery.surfaces().are_all),
             "isFlat": outline.dimensions == 2,
             "upAxis": if outline.is_y_up { 1 } else { 2 },
             "bounds": view(&frames),
@@ -96,13 +103,12 @@ impl Scenery {
         json!({
             "periods": self.sizes,
             "radii": self.radii,
-            "surfaces": self.surfaces().0,
+            "surfaces": self.surfaces().drawn,
             "hinges": Vec::from_iter(hinges),
         })
     }
 
-    /// The surfaces that are drawn, and whether those are all.
-    fn surfaces(&self) -> (Vec<Value>, bool) {
+    fn surfaces(&self) -> Surfaces {
         let all = self
             .outline
             .obstacles
@@ -119,7 +125,7 @@ impl Scenery {
             .map(|&(index, one)| surface(one, index))
             .collect();
         let are_all = surfaces.len() == facets.len() + others.len();
-        (surfaces, are_all)
+        Surfaces { drawn: surfaces, are_all }
     }
 }
 
