@@ -77,18 +77,18 @@ impl<S: Copy + Ord + Into<i128>> History<S> {
 
     /// The value on the straight line between the samples on each side. After the last, it holds.
     pub fn linear(&self, stamp: S) -> Option<f64> {
-        self.between(self.count_up_to(stamp), stamp, None)
+        self.interpolate(stamp, |change| change)
     }
 
     /// As [`History::linear`], for an angle in radians, which turns the shorter way from the
     /// earlier sample.
     pub fn angle(&self, stamp: S) -> Option<f64> {
-        self.between(self.count_up_to(stamp), stamp, Some(std::f64::consts::TAU))
+        self.interpolate(stamp, wrapped)
     }
 
-    /// On the line that leads to the sample at index `next`.
-    fn between(&self, next: usize, stamp: S, turn: Option<f64>) -> Option<f64> {
-        let shortened = |change| turn.map_or(change, |turn| wrapped(change, turn));
+    /// `shortened` is applied to the change from one sample to the next.
+    fn interpolate(&self, stamp: S, shortened: impl Fn(f64) -> f64) -> Option<f64> {
+        let next = self.count_up_to(stamp);
         let (from, start) = self.samples[next.checked_sub(1)?];
         Some(match self.samples.get(next) {
             Some(&(to, end)) if from < stamp => {

@@ -36,9 +36,9 @@ pub mod internal {
     pub use crate::pid::law::{ControlLaw, Derivative, Limits, Memory, Scheme, Signals};
 }
 
-/// The angle within half a `turn` of 0 that points the same way.
-fn wrapped(angle: f64, turn: f64) -> f64 {
-    evenstep_core::internal::remainder(angle, turn)
+/// The angle between −π and π that points the same way.
+fn wrapped(angle: f64) -> f64 {
+    evenstep_core::internal::remainder(angle, std::f64::consts::TAU)
 }
 
 /// `later − earlier`, which may not fit a stamp.

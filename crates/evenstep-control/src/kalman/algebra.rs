@@ -61,8 +61,7 @@ impl<D> Algebra<D> {
         gradient.fill(0.0);
         let difference =
             sample.value - self.dynamics.measure(sample.source, sample.stamp, state, gradient);
-        let residual =
-            if sample.is_angle { wrapped(difference, std::f64::consts::TAU) } else { difference };
+        let residual = if sample.is_angle { wrapped(difference) } else { difference };
         multiply(covariance, gradient, cross_covariance);
         let variance = dot(gradient, cross_covariance) + sample.variance;
         let innovation = sample.innovation(residual, variance);
