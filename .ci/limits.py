@@ -3,6 +3,7 @@
 Every run has a cap on its memory and its processor time. Usage: limits.py EVENSTEP [WORD]
 """
 
+import math
 import os
 import resource
 import subprocess
@@ -96,6 +97,41 @@ def firing(times: int) -> str:
     return equations(f"x' = {times}\nwhen x > 1: x = 0", run="dt = 1, steps = 1")
 
 
+def delays(signals: int) -> str:
+    return equations(f"y[i] = delay(sin(i*t), 0.05) for i in 1..{signals}")
+
+
+def solved(unknowns: int) -> str:
+    names = [f"u{index}" for index in range(unknowns)]
+    ring = (f"{name}^3 + {name} = t + {names[index - 1]}/2" for index, name in enumerate(names))
+    return equations(f"solve {', '.join(names)}: {', '.join(ring)}")
+
+
+def state_space(states: int) -> str:
+    matrix = [[-int(row == column) for column in range(states)] for row in range(states)]
+    keys = f"A = {matrix}, B = {[1] * states}, C = {[1] * states}"
+    return decay(f"blocks.y = {{ kind = 'linear', input = 'x', {keys} }}")
+
+
+def indexed(indices: int) -> str:
+    return equations(f"y[{', '.join('1' * indices)}] = t")
+
+
+def long_array(elements: int) -> str:
+    return equations(f"y = sum(t for i in 1..{elements})")
+
+
+def freed(parameters: int) -> str:
+    more = f"parameters.p = {[1] * parameters}\nmetrics.cost = {{ max = 'y' }}"
+    return equations("y = dot(p, p)", more)
+
+
+def with_scenarios(count: int) -> str:
+    scenarios = (f"scenarios.s{index}.parameters.k = {1 + index / count}" for index in range(count))
+    required = "metrics.peak = { max = 'x', below = 2 }"
+    return decay("\n".join([required, *scenarios]), "dt = 0.01, duration = 10")
+
+
 def limits() -> Iterator[Trial]:
     for name, inside, outside, refusal in [
         ("model file", padded(16 * MIB), padded(16 * MIB + 1), "16 M"),
@@ -115,6 +151,11 @@ def limits() -> Iterator[Trial]:
         ("filter states", filtered(200), filtered(201), "200"),
         ("cutoff", cut_off(2), cut_off(2.0001), "half"),
         ("impacts", rattling(9999), rattling(10_002), "impacts"),
+        ("delayed signals", delays(1000), delays(1001), "1000"),
+        ("coupled unknowns", solved(40), solved(41), "40"),
+        ("linear block", state_space(30), state_space(31), "30"),
+        ("indices", indexed(4), indexed(5), "4"),
+        ("repeats", long_array(1_000_000), long_array(1_000_001), "million"),
         ("events", firing(4090), firing(4100), "4096"),
     ]:
         yield Trial(name, inside)
@@ -122,6 +163,18 @@ def limits() -> Iterator[Trial]:
     for name, command, most in [("trim", "trim", 1000), ("linear states", "linearise", 500)]:
         yield Trial(name, chain(most), command)
         yield Trial(name, chain(most + 1), command, f"at most {most}")
+    yield Trial("exported states", chain(2000), "export -o a.c")
+    yield Trial("exported states", chain(2001), "export -o a.c", "2000")
+    yield Trial("free parameters", freed(100), "fit --free p=0:2 --metric cost")
+    yield Trial("free parameters", freed(101), "fit --free p=0:2 --metric cost", "100")
+    for count, refusal in [(255, None), (257, "256")]:
+        files = {f"{index}.toml": f"parameters.p{index} = 1" for index in range(count)}
+        yield Trial("includes", decay(f"include = {list(files)}"), refusal=refusal, files=files)
+    for rows, refusal in [(4095, None), (4097, "numbers")]:
+        grid = "".join(f"{row}{',1' * 4095}\n" for row in range(rows))
+        files = {"a.csv": "".join(f",{column}" for column in range(4095)) + "\n" + grid}
+        model = equations("y = f(t, t)", "tables.f.file = 'a.csv'")
+        yield Trial("table's numbers", model, refusal=refusal, files=files)
     yield Trial("primes", equations("x' = 1\ny = x" + "'" * 17), refusal="primes")
     # Such a run would take months, so this one is asked to fail at once.
     exploding = equations("x' = 1e300*x\nx(0) = 1")
@@ -147,9 +200,17 @@ def tenfold() -> Iterator[Trial]:
         ("spring", "compare --duration 110 --dts 0.5,0.05,0.005 -o a.csv -o a.html"),
         ("servo", "sweep --vary kp=1:20:1000 --vary ki=1:100:1000 -o a.parquet -o a.html"),
         ("servo", "fit --free kp=0:50 --free ki=0:200 --metric cost --duration 10 -o a.html"),
+        ("motor", "export -o a.c -o a.fmu"),
+        ("solar-system", "run --duration 3652500 --every 100 -o a.xyz -o a.html"),
         ("motor", "live --speed max --duration 20 --log a.mcap -o a.csv"),
     ]:
         yield Trial(f"tenfold {example}", (EXAMPLES / f"{example}.toml").read_text(), command)
+    yield Trial("tenfold test", with_scenarios(100), "test -o a.xml -o a.html")
+    yield Trial("tenfold linearise", chain(200), "linearise -o a.html")
+    rows = "".join(f"{tick / 100},{math.exp(-tick / 5000)}\n" for tick in range(100_000))
+    log = "inputs.seen.file = 'a.csv'\nmetrics.misfit = { rms = 'x - seen', at = 'seen' }"
+    model = decay(log, "dt = 0.01, duration = 999")
+    yield Trial("tenfold fit", model, "fit --free k -o a.html", files={"a.csv": "t,x\n" + rows})
 
 
 def cap() -> None:

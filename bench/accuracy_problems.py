@@ -115,6 +115,7 @@ def planets(title: str, name: str, days: int, fewest: dict[str, int], folder: Pa
 
     def ours(method: str, steps: int) -> tuple[float, Array]:
         command = [*particles.words(model, steps), "--method", method, "--duration", days]
+        # Writing the frames would add to the time, so that is taken from a run of its own.
         return particles.seconds(command), particles.frame(folder, command)[1][:, :3]
 
     def rebound(integrator: str, options: dict[str, object], steps: int) -> tuple[float, Array]:

@@ -119,7 +119,9 @@ fn equations(bytes: &[u8]) {
 
 fn table(bytes: &[u8]) {
     for text in [
-        "particles = [{ file = 'a.csv' }]",
+        "particles = [{ file = 'a.csv' }]\nforces = [{ kind = 'gravity' }]",
+        "tables.f = { file = 'a.csv' }\nsystem.equations = 'y = f(t)'",
+        "tables.f = { file = 'a.csv', argument_unit = 's' }\nsystem.equations = 'y = f(t, t)'",
         "inputs.u = { file = 'a.csv' }",
         "run.origin = 'first-sample'\ninputs.u = { file = 'a.csv', column = 2, interpolation = 'linear' }",
         "particles = [{ block = { points = [2, 2, 1], spacing = 1 } }]\n\

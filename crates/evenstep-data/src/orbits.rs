@@ -53,6 +53,16 @@ pub fn parse(name: &str, table: &Table) -> Result<ParticleData> {
         *turn = column.map_or(Ok(TAU), |column| whole_turn(table, &table.headings()[column]))?;
     }
 
+    let mut angle_headings = table.headings_of(angles);
+    if turns.iter().zip(angles).any(|(&turn, column)| column.is_some() && turn == TAU)
+        && let Some(bare) = angle_headings.find(|heading| heading.unit.is_none())
+    {
+        let message = format!("{} has no unit, and another angle is in radians", quote(&bare.text));
+        return Err(
+            table.header_error(message, "end the heading of each angle in `[rad]` or `[deg]`")
+        );
+    }
+
     let mut largest_angle: f64 = 0.0;
     let notes = table.for_each_row(|row| {
         let mut radians = [None; 6];
@@ -78,7 +88,7 @@ pub fn parse(name: &str, table: &Table) -> Result<ParticleData> {
     let has_no_unit = table.headings_of(angles).all(|heading| heading.unit.is_none());
     if has_no_unit && largest_angle > 0.0 && largest_angle <= TAU {
         data.notes.push(format!(
-            "{name}: its angles are read as degrees; for radians, write a heading as `i[rad]`"
+            "{name}: its angles are read as degrees; for radians, end each heading as in `i[rad]`"
         ));
     }
     Ok(data)
@@ -108,14 +118,22 @@ fn find_columns(table: &Table) -> Result<[Option<usize>; COLUMNS.len()]> {
                 let message = format!("`{}` is given twice, once as a longitude", wanted.name);
                 return Err(table.header_error(message, "rename or delete one of the two columns"));
             }
-            // An angle that is left out is 0. But beside a column that is not known, it may have another name.
-            [None, None] if table.unused(&found).next().is_some() => {
-                return Err(table.missing(wanted, &found, EXAMPLE));
-            }
+            [None, None] => refuse_unknown_column(table, &found, wanted.name)?,
             _ => {}
         }
     }
     Ok(found)
+}
+
+/// An angle that is left out is 0. But beside a column that is not known, it may have another name.
+fn refuse_unknown_column(table: &Table, found: &[Option<usize>], angle: &str) -> Result<()> {
+    let Some(unknown) = table.unused(found).next() else { return Ok(()) };
+    let message = format!("there is no column `{angle}`, and {} is unknown", quote(&unknown.text));
+    let help = format!(
+        "delete it, or add `{angle}`; a header is like `{EXAMPLE}`, with the mean anomaly and not \
+         the true one"
+    );
+    Err(table.header_error(message, help))
 }
 
 /// In the unit of a column of angles.

@@ -15,6 +15,7 @@ pub const MOVED_DELAYS: &str = "delay.";
 pub const MAX_DELAYS: usize = 1000;
 /// How many cubics a delayed signal can have in one step.
 pub const SEGMENTS_PER_STEP: usize = 3;
+const SEGMENT_SIGNALS: usize = SEGMENTS_PER_STEP * DelaySegment::<f64>::LENGTH;
 
 pub(crate) fn cannot_delay(span: &Range<usize>) -> Problem {
     let help = "in a loop, a function or a picture, read a name such as `late`, with \
@@ -92,11 +93,14 @@ impl DelayNames {
         self.part("longest")
     }
 
-    /// The outside signals of its segments, in order, and then the least and the greatest value.
+    /// The outside signals of its segments, in order, and then its [`limits`](Self::limits).
     pub fn segments(self) -> Vec<String> {
-        (0..SEGMENTS_PER_STEP * DelaySegment::<f64>::LENGTH + 2)
-            .map(|part| self.part(part))
-            .collect()
+        (0..SEGMENT_SIGNALS).map(|part| self.part(part)).chain(self.limits()).collect()
+    }
+
+    /// The outside signals of the least and the greatest value that it may give.
+    pub fn limits(self) -> [String; 2] {
+        [SEGMENT_SIGNALS, SEGMENT_SIGNALS + 1].map(|part| self.part(part))
     }
 
     fn part(self, part: impl std::fmt::Display) -> String {

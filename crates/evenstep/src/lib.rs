@@ -94,9 +94,9 @@ pub use linearise::{Linearisation, Linearise, Margins};
 pub use live::{Feeder, Live, LiveRow, LiveRun, LoggedRows, Replay};
 pub use model::Model;
 pub use requirement::{Limits, Requirement};
-pub use run::{Run, Summary};
 #[cfg(feature = "live")]
 pub use run::{Quantiles, Timing};
+pub use run::{Run, Summary};
 pub use settings::Settings;
 pub use simulation::{Energy, Progress, Rows, Simulation};
 pub use sweep::{MemberStatus, Passes, Spread, Sweep, SweepSummary, SweepTable, Values};

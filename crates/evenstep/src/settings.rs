@@ -212,12 +212,28 @@ impl Settings {
     }
 }
 
+/// Our method for the name of one in SciPy, MATLAB or REBOUND.
+fn nearest_to_foreign(name: &str) -> Option<Method> {
+    match name.to_lowercase().as_str() {
+        "rk45" | "ode45" | "dopri5" => Some(Method::Rk5),
+        "dop853" | "ode89" => Some(Method::Rk8),
+        "whfast" => Some(Method::WisdomHolman),
+        _ => None,
+    }
+}
+
 /// `None` for `auto`.
 pub(crate) fn find_method(name: &str) -> Result<Option<Method>> {
     let method = Method::from_name(name);
     if method.is_none() && name != "auto" {
         let known = Method::ALL.iter().map(|method| method.name()).chain(["auto"]);
-        return Err(Error::unknown("method", name, known));
+        let error = Error::unknown("method", name, known);
+        return Err(match nearest_to_foreign(name) {
+            Some(nearest) => {
+                error.with_help(&format!("the nearest with a fixed step is {nearest}"))
+            }
+            None => error,
+        });
     }
     Ok(method)
 }

@@ -54,7 +54,8 @@ impl LogFile {
             |name: &str| self.preview.headings.iter().any(|heading| heading.keys()[1] == name);
         let has_clock = self.preview.headings.iter().any(is_heading_of_time)
             || self.preview.columns.iter().any(|profile| profile.first == Some(FirstCell::Time));
-        has("x") && has("y") && !has_clock
+        let has_places = (has("x") && has("y")) || (has("a") && has("e"));
+        has_places && !has_clock
     }
 
     /// What messages call a column.

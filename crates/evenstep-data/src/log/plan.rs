@@ -9,7 +9,7 @@ use super::profile::FirstCell;
 use super::stamps::{StampKind, StampReader, date_order_shown};
 use super::time_column::is_heading_of_date;
 use super::units::{self, HeadingUnit};
-use super::{ATTOS, HOUR, Column, DateOrder, Keep, LogFile, Selection};
+use super::{ATTOS, Column, DateOrder, HOUR, Keep, LogFile, Selection};
 use crate::chunks::Fingerprint;
 use crate::table::{DecimalMarks, RecordStream};
 
@@ -88,9 +88,8 @@ impl ReadPlan {
         Ok(ReadPlan {
             file: file.clone(),
             time: reader(time, time_unit.as_ref(), given_time_unit),
-            arrival: (!arrival.is_empty()).then(|| {
-                reader(arrival, arrival_unit.as_ref(), given_arrival_unit)
-            }),
+            arrival: (!arrival.is_empty())
+                .then(|| reader(arrival, arrival_unit.as_ref(), given_arrival_unit)),
             values,
             keep,
             marks,

@@ -73,7 +73,8 @@ impl System {
         for prime in primes {
             for &variable in &prime.variables {
                 if let Some(name) = self.name_to_vary(variable)
-                    && let Some(jump) = search.find(&prime.plan, variable, prime.variables.len() > 1)
+                    && let Some(jump) =
+                        search.find(&prime.plan, variable, prime.variables.len() > 1)
                 {
                     return Err(self.impulse(prime, name, &jump));
                 }

@@ -152,7 +152,8 @@ impl<'a> JumpSearch<'a> {
 
     fn sample(&mut self, plan: &Plan, variable: Symbol, at: f64) -> Sample {
         let mut values = std::mem::take(&mut self.values);
-        let symbol = |symbol| if symbol == variable { at } else { self.value_of(symbol, self.held_size) };
+        let symbol =
+            |symbol| if symbol == variable { at } else { self.value_of(symbol, self.held_size) };
         let mut results = self.system.graph.evaluate_in(&mut values, plan, 0.0, symbol);
         self.values = values;
         self.evaluations += plan.size();

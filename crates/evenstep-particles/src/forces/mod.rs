@@ -227,6 +227,26 @@ pub(crate) struct StepHints<'a> {
     pub step_limit: Option<(f64, &'static str)>,
     /// Where a field's expressions jump or have a kink.
     pub bounds: Option<FieldBounds<'a>>,
+    /// Whether it is gravity among too many bodies to look at every pair.
+    pub is_tree: bool,
+}
+
+/// Which bodies a gravity acts between, and how strongly.
+#[derive(Clone, Debug)]
+pub(crate) struct Attraction {
+    pub members: Members,
+    /// For gravity between two groups, the first id of the later one.
+    pub boundary: Option<usize>,
+    pub constant: f64,
+    pub softening_squared: f64,
+}
+
+impl Attraction {
+    /// Whether it acts between these two particles.
+    pub fn joins(&self, one: usize, other: usize) -> bool {
+        let is_across = self.boundary.is_none_or(|first| (one < first) != (other < first));
+        is_across && self.members.contains(one) && self.members.contains(other)
+    }
 }
 
 /// The discontinuities in a field's expressions, with what is needed to evaluate them.
@@ -291,8 +311,8 @@ pub(crate) trait ForceTerm: Debug + Send {
         None
     }
 
-    /// Its constant, if it is gravity that acts on this particle.
-    fn gravity_on(&self, _id: usize) -> Option<f64> {
+    /// Present if it is gravity.
+    fn attraction(&self) -> Option<&Attraction> {
         None
     }
 

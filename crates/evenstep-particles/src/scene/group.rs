@@ -11,6 +11,8 @@ pub struct Group {
     pub(crate) name: String,
     pub(super) positions: Vec<[f64; 3]>,
     pub(super) velocities: Option<Vec<[f64; 3]>>,
+    /// The constant of gravity, if the velocities are those of orbits with a gravitational parameter of 1.
+    pub(super) orbit_gravity: Option<f64>,
     pub(super) masses: Option<Vec<f64>>,
     pub(super) mass: Option<f64>,
     pub(super) radii: Option<Vec<f64>>,
@@ -47,6 +49,13 @@ impl Group {
     /// particles, which gravity and fields move, and which pull nothing.
     pub fn mass(self, mass: f64) -> Group {
         Group { mass: Some(mass), ..self }
+    }
+
+    /// Velocities for orbits about its first particle, as they would be if G·M were 1. They are scaled
+    /// to the masses and to this `constant` of gravity.
+    #[doc(hidden)]
+    pub fn orbit_velocities(self, unscaled: Vec<[f64; 3]>, constant: f64) -> Group {
+        Group { velocities: Some(unscaled), orbit_gravity: Some(constant), ..self }
     }
 
     /// A mass for each particle.

@@ -57,6 +57,9 @@ impl Group {
             placed.pin_where(condition, names, parameters).map_err(|error| error.key("pinned"))?;
         }
         placed.check_indices()?;
+        if let Some(constant) = self.orbit_gravity {
+            placed.scale_orbits(constant);
+        }
         placed.radii.iter().try_for_each(|&radius| not_negative("radius", radius).map(drop))?;
         if let Some((temperature, seed)) = self.temperature {
             placed.draw_thermal_velocities(
@@ -109,6 +112,15 @@ impl Placed {
             MASS => self.masses[particle],
             3.. => self.velocities[particle][column - 3],
             _ => self.positions[particle][column],
+        }
+    }
+
+    /// An orbit's gravitational parameter is G·(M + m), or G·M about a body that is pinned.
+    fn scale_orbits(&mut self, constant: f64) {
+        let is_pinned = self.pinned.contains(&self.first);
+        for (velocity, &mass) in self.velocities.iter_mut().zip(&self.masses) {
+            let speed = (constant * (self.masses[0] + if is_pinned { 0.0 } else { mass })).sqrt();
+            *velocity = velocity.map(|component| speed * component);
         }
     }
 

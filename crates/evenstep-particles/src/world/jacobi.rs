@@ -8,7 +8,7 @@ use crate::simd::{LANES, Lanes, Whole};
 /// The bodies about a central one, from the innermost.
 #[derive(Debug)]
 pub struct Hierarchy {
-    central: usize,
+    pub central: usize,
     satellites: Vec<Satellite>,
     /// By satellite, G times the mass that it orbits, with its own. Spare lanes have 0.
     pub mu: Vec<Lanes>,
@@ -52,13 +52,14 @@ impl JacobiVectors {
 }
 
 impl Hierarchy {
-    /// A central body that is pinned counts as infinitely heavy, except in its pull.
+    /// A central body that is pinned counts as infinitely heavy, except in its pull. The
+    /// `constants` are those of its gravity on each particle.
     pub fn new(
         central: usize,
         is_pinned: bool,
         outwards: &[usize],
         masses: &[f64],
-        constant: f64,
+        constants: &[f64],
     ) -> Hierarchy {
         let mut satellites = Vec::new();
         let mut mu = vec![[0.0; LANES]; outwards.len().div_ceil(LANES)];
@@ -71,7 +72,7 @@ impl Hierarchy {
                 mass: mass / masses[central],
                 inverse_total: masses[central] / inner_mass,
             });
-            *mu = constant * inner_mass;
+            *mu = constants[id] * inner_mass;
         }
         Hierarchy { central, satellites, mu }
     }

@@ -47,6 +47,32 @@ fn polynomial<S: Whole>(simd: S, series: [f64; SERIES_TERMS], z: Vector<S>) -> V
     simd.splat(series[0]).plus(z, odd.plus(z, even))
 }
 
+/// The anomaly after the time r·u, where `eta` and `zeta` are divided by r. It reverts the series
+/// u = X + η·X²/2 + ζ·X³/6 − βη·X⁴/24 − βζ·X⁵/120 (Abramowitz and Stegun, 3.6.25). At this order, one
+/// iteration is enough for a planet's usual step.
+#[inline(always)]
+fn first_guess<S: Whole>(
+    simd: S,
+    u: Vector<S>,
+    eta: Vector<S>,
+    zeta: Vector<S>,
+    beta: Vector<S>,
+) -> Vector<S> {
+    // Each coefficient takes its own power of u with it.
+    let square = u * u;
+    let a = (simd.splat(0.5) * eta) * u;
+    let b = (simd.splat(1.0 / 6.0) * square) * zeta;
+    let z = square * beta;
+    let a2 = a * a;
+
+    let third = a2 + a2 - b;
+    let fourth = a * (simd.splat(5.0) * (b - a2)).plus(simd.splat(1.0 / 12.0), z);
+    let with_a2 = (simd.splat(14.0) * a2).minus(simd.splat(21.0), b).minus(simd.splat(0.5), z);
+    let with_b = (simd.splat(3.0) * b).plus(simd.splat(1.0 / 20.0), z);
+    let fifth = (a2 * with_a2).plus(b, with_b);
+    u.plus(u, (third - a) + fourth + fifth)
+}
+
 /// Positions and velocities relative to the centres of attraction.
 #[derive(Clone, Copy)]
 pub struct Orbits<S: Whole> {
@@ -88,11 +114,8 @@ impl<S: Whole> Orbits<S> {
         let beta = (mu + mu) * inverse_r - v.dot(v);
         let zeta = mu.minus(beta, r);
 
-        // The first guess reverts the series dt/r = X + a·X² + b·X³.
         let u = dt * inverse_r;
-        let a = (half * eta) * inverse_r;
-        let b = (simd.splat(1.0 / 6.0) * zeta) * inverse_r;
-        let mut anomaly = u.minus(u * u, a.plus(u, b.minus(a + a, a)));
+        let mut anomaly = first_guess(simd, u, eta * inverse_r, zeta * inverse_r, beta);
 
         for _ in 0..MOST_ITERATIONS {
             let square = anomaly * anomaly;

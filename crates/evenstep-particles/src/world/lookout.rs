@@ -1,5 +1,6 @@
 //! Watches a run, tick by tick, for things that its steps may be too long to resolve: a pulse or a
-//! jump in a field or an equation, and particles that cross a pair force's range within a step.
+//! jump in a field or an equation, particles that cross a pair force's range within a step, and close
+//! encounters under gravity.
 
 use std::collections::BTreeMap;
 
@@ -7,6 +8,7 @@ use evenstep_core::internal::QuadratureNode;
 use evenstep_equations::{Interval, Parabola, Passage, RateBounds, StepPath, Target};
 
 use super::World;
+use super::encounters::Encounters;
 use crate::forces::FieldBounds;
 use crate::signal::{COLUMNS, ID, MASS, Signal};
 use crate::workers::lock;
@@ -38,6 +40,8 @@ pub struct MissedImpulse {
 #[doc(hidden)]
 pub struct Lookout {
     watches: Vec<Watch>,
+    /// One for each gravity.
+    encounters: Vec<Encounters>,
     rule: Vec<QuadratureNode>,
     /// The shortest cutoff of any pair force.
     cutoff: Option<f64>,
@@ -49,7 +53,7 @@ pub struct Lookout {
     steps: f64,
     /// A bound on the relative speed of any two particles so far, divided by the cutoff.
     pub passing_rate: f64,
-    pub missed: BTreeMap<Target, MissedImpulse>,
+    missed: BTreeMap<Target, MissedImpulse>,
     /// The time at which it ran out of work.
     pub gave_up_at: Option<f64>,
 }
@@ -97,8 +101,17 @@ impl Lookout {
             Watch { bounds, members: None, signals: signals.collect(), shared: Vec::new() }
         }));
         watches.retain(|watch| !watch.bounds.targets().is_empty());
+
+        // Watch each gravity. A Kepler drift follows the pull of the central body through any passage.
+        let central = engine.wisdom_holman.as_ref().map(|method| method.central());
+        let forces = engine.dynamics.forces.iter();
+        let exact = forces.filter(|force| !force.step_hints(world.count()).is_tree);
+        let encounters = exact
+            .filter_map(|force| force.attraction())
+            .map(|attraction| Encounters::new(attraction.clone(), &constants.masses, central));
         Lookout {
             watches,
+            encounters: encounters.collect(),
             rule,
             cutoff: all_hints().filter_map(|hints| hints.cutoff).reduce(f64::min),
             previous_state: Vec::new(),
@@ -125,10 +138,14 @@ impl Lookout {
             let speed = world.velocities().into_iter().map(spread).sum::<f64>().sqrt();
             self.passing_rate = self.passing_rate.max(speed / cutoff);
         }
-        if self.watches.is_empty() || self.gave_up_at.is_some() {
+        if (self.watches.is_empty() && self.encounters.is_empty()) || self.gave_up_at.is_some() {
             return;
         }
 
+        let taken = world.tick() - self.previous_tick;
+        for encounters in self.encounters.iter_mut().filter(|_| !self.previous_state.is_empty()) {
+            encounters.look(world, &self.previous_state, taken);
+        }
         for watch in &mut self.watches {
             let mut shared = vec![world.time(); watch.signals.len() + 1];
             world.observe(&watch.signals, &mut shared[..watch.signals.len()]);
@@ -148,7 +165,7 @@ impl Lookout {
                         steps: self.steps,
                         most_work: self.most_work,
                     },
-                    taken: world.tick() - self.previous_tick,
+                    taken,
                     missed: BTreeMap::new(),
                 };
                 if scan.search(members.as_deref()).is_none() {
@@ -164,10 +181,23 @@ impl Lookout {
         world.state[..].clone_into(&mut self.previous_state);
         self.previous_tick = world.tick();
     }
+
+    pub fn watches_encounters(&self) -> bool {
+        !self.encounters.is_empty()
+    }
+
+    /// What the steps so far have missed, by rate.
+    pub fn missed(&self) -> BTreeMap<Target, MissedImpulse> {
+        let mut missed = self.missed.clone();
+        for impulse in self.encounters.iter().filter_map(Encounters::most_missed) {
+            missed.entry(Target::Acceleration).or_default().add(impulse);
+        }
+        missed
+    }
 }
 
 impl MissedImpulse {
-    fn add(&mut self, other: MissedImpulse) {
+    pub(super) fn add(&mut self, other: MissedImpulse) {
         let total = self.total + other.total;
         *self = MissedImpulse { total, ..if other.largest > self.largest { other } else { *self } };
     }

@@ -9,6 +9,7 @@
 mod attachments;
 mod driving;
 mod dynamics;
+mod encounters;
 mod field_sum;
 mod fluid;
 mod initial_forces;

@@ -21,8 +21,8 @@ use crate::vector::Vec3;
 /// The body that the others orbit.
 pub struct CentralBody {
     pub id: usize,
-    /// That of gravity.
-    constant: f64,
+    /// By id, the sum of the constants of the gravities between it and that particle.
+    constants: Vec<f64>,
 }
 
 impl CentralBody {
@@ -31,24 +31,31 @@ impl CentralBody {
         let Constants { shape, masses, attachments, system, .. } = constants;
         let heavier = |best: usize, id: usize| if masses[id] > masses[best] { id } else { best };
         let id = (0..shape.count).fold(0, heavier);
-        let mut gravities = engine.dynamics.forces.iter().filter_map(|force| force.gravity_on(id));
-        let attraction = gravities.find(|constant| constant * masses[id] > 0.0);
-        let reason = match attraction {
-            None => "no gravity from its heaviest particle",
-            Some(_) if system.is_some() => "equations beside its particles",
-            Some(_) if engine.constraints.is_some() => "contacts or rods",
-            Some(_) if engine.dynamics.rotation.is_some() || !engine.method.layout().separable => {
-                "a force that depends on velocity"
-            }
-            Some(_) if attachments.followers() > 0 => "particles that move as one",
-            Some(_) if attachments.pinned().iter().any(|&pinned| pinned != id) => {
-                "a pin on a particle that is not the heaviest"
-            }
-            Some(constant) => return Ok(CentralBody { id, constant }),
+        let gravities = || engine.dynamics.forces.iter().filter_map(|force| force.attraction());
+        let constant_with = |other: usize| {
+            let joining = gravities().filter(|gravity| other != id && gravity.joins(id, other));
+            joining.fold(0.0, |sum, gravity| sum + gravity.constant)
+        };
+        let constants = Vec::from_iter((0..shape.count).map(constant_with));
+        let attracts = constants.iter().any(|constant| constant * masses[id] > 0.0);
+        let reason = if !attracts {
+            "no gravity from its heaviest particle"
+        } else if system.is_some() {
+            "equations beside its particles"
+        } else if engine.constraints.is_some() {
+            "contacts or rods"
+        } else if engine.dynamics.rotation.is_some() || !engine.method.layout().separable {
+            "a force that depends on velocity"
+        } else if attachments.followers() > 0 {
+            "particles that move as one"
+        } else if attachments.pinned().iter().any(|&pinned| pinned != id) {
+            "a pin on a particle that is not the heaviest"
+        } else {
+            return Ok(CentralBody { id, constants });
         };
         let method = Method::WisdomHolman;
         let message = format!("{method} is for free orbits, and this scene has {reason}");
-        Err(Error::new(message, "use verlet; or blanes-moan4, if there are only forces"))
+        Err(Error::new(message, "use `auto`, which picks a method that suits the scene"))
     }
 }
 
@@ -78,7 +85,8 @@ impl WisdomHolman {
         let mut outwards = Vec::from_iter((0..shape.count).filter(|&id| id != central.id));
         outwards.sort_by(|&a, &b| distance(a).total_cmp(&distance(b)));
         let is_pinned = !attachments.is_empty();
-        let hierarchy = Hierarchy::new(central.id, is_pinned, &outwards, masses, central.constant);
+        let hierarchy =
+            Hierarchy::new(central.id, is_pinned, &outwards, masses, &central.constants);
         WisdomHolman {
             // Spare lanes stand still, away from the centre.
             positions: hierarchy.vectors(1.0),
@@ -91,6 +99,11 @@ impl WisdomHolman {
             halfway: hierarchy.vectors(0.0),
             hierarchy,
         }
+    }
+
+    /// The id of the body that the others orbit.
+    pub fn central(&self) -> usize {
+        self.hierarchy.central
     }
 
     /// To be called when the state or the forces changed between steps.

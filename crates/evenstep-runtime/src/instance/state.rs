@@ -186,6 +186,11 @@ impl Instance {
         acting.map(|(input, feeds)| (input.name.as_str(), feeds[0].slip))
     }
 
+    /// Whether the first run's next step is divided, for a delay that is shorter than it.
+    pub fn has_substeps(&self) -> bool {
+        self.groups[0].histories[0].iter().any(|history| history.substep_count() > 1)
+    }
+
     /// What has been dropped or has gone wrong so far.
     pub fn notes(&self, run: usize) -> Vec<String> {
         let Program { inputs, filters, metrics, layout, .. } = &self.program;

@@ -76,15 +76,14 @@ use reason::InconclusiveReason;
 pub use remedy::advised;
 pub(crate) use stability_watch::StabilityWatch;
 pub(crate) use study::DEFAULT_TOLERANCE;
-use study::{ProgressCallback, Study};
+use study::Study;
 pub use warning::warning;
 
 use crate::model::Model;
 use crate::output::{claim_outputs, extension_of, is_report};
 use crate::report;
-use crate::run::Progress;
 use crate::settings::Settings;
-use crate::simulation::Simulation;
+use crate::simulation::{Progress, ProgressCallback, Simulation};
 
 /// The default budget is the greater of this many runs of the model and `BUDGET_OPERATIONS`.
 const BUDGET_RUNS: f64 = 100.0;

@@ -3,8 +3,8 @@
 
 use evenstep_core::internal::{QuadratureNode, extremes};
 use evenstep_equations::{
-    Graze, Grazes, Interval, Miss, MissKind, Parabola, Passage, RateBounds, StepPath, Survey,
-    Target, sliding_survey,
+    DelayNames, Graze, Grazes, Interval, Miss, MissKind, Parabola, Passage, RateBounds, StepPath,
+    Survey, Target, sliding_survey,
 };
 use evenstep_runtime::metrics::Kind;
 use evenstep_tape::Buffer;
@@ -63,6 +63,8 @@ pub struct PathWatch {
     columns: Buffer,
     /// By row, whether an event fired in the step to it.
     is_broken: Vec<bool>,
+    /// By delay, the columns of the least and the greatest value that it may give.
+    delay_limits: Vec<[usize; 2]>,
     findings: PathFindings,
 }
 
@@ -119,6 +121,7 @@ impl PathWatch {
             grazes: Grazes::new(study.model.contents.system(), run.slots(), STRIDE, run.backend()),
             columns: Buffer::zeros((study.columns.time + 1) * STRIDE),
             is_broken: Vec::new(),
+            delay_limits: delay_limits(study),
             findings: PathFindings::default(),
         }
     }
@@ -179,6 +182,11 @@ impl PathWatch {
             column.copy_within(old - kept..old, 0);
             column[kept..rows].copy_from_slice(values);
         }
+        // A row has the cubics of a step's first substep only. Carried through the whole step, they
+        // would show kinks that the run never met, so the delayed values are held instead.
+        for &[least, greatest] in self.delay_limits.iter().filter(|_| run.instance.has_substeps()) {
+            self.columns.copy_within(least * STRIDE..least * STRIDE + rows, greatest * STRIDE);
+        }
         let times = self.columns.len() - STRIDE;
         run.clock().fill(first_tick, &mut self.columns[times..][..rows]);
         self.is_broken.drain(..old - kept);
@@ -213,6 +221,15 @@ impl PathWatch {
         grazes.retain(|graze| graze.jumps.is_none() || self.findings.sliding_from.is_none());
         PathFindings { grazes, work, ..self.findings }
     }
+}
+
+fn delay_limits(study: &Study) -> Vec<[usize; 2]> {
+    let column = |name: String| study.columns.names.iter().position(|known| *known == name);
+    let limits = |delay| {
+        let [least, greatest] = DelayNames(delay).limits();
+        Some([column(least)?, column(greatest)?])
+    };
+    (0..study.model.contents.diagram.delays.len()).filter_map(limits).collect()
 }
 
 /// A metric that has been 0 so far allows no miss at all, so no bound could clear it, and the search

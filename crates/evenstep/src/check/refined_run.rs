@@ -274,9 +274,19 @@ impl<'a> RefinedRun<'a> {
         let is_observed = self.is_whole && (self.tick + 1).is_multiple_of(self.observed_every);
         let touches = |simulation: &Simulation| simulation.particles().map(|world| world.touches());
         let before = touches(&self.simulation);
+        let mut left = self.refinement;
+        if let Some(ResolutionMonitor::Particles(watch)) = &mut self.monitor {
+            let between_looks = left.div_ceil(watch.looks_in_step(self.simulation.method()));
+            while left > between_looks {
+                self.simulation.step(between_looks)?;
+                let world = self.simulation.particles().expect("it is a run of particles");
+                watch.look(world, &self.extents);
+                left -= between_looks;
+            }
+        }
         match is_observed {
-            true => self.simulation.step_to_row(self.refinement)?,
-            false => self.simulation.step(self.refinement)?,
+            true => self.simulation.step_to_row(left)?,
+            false => self.simulation.step(left)?,
         }
         self.fired[self.rows] = touches(&self.simulation) != before;
         self.copy_particles(is_observed);

@@ -20,9 +20,8 @@ use super::stability::{
 };
 use crate::file::Cursor;
 use crate::model::Model;
-use crate::run::Progress;
 use crate::settings::Settings;
-use crate::simulation::Simulation;
+use crate::simulation::{Progress, ProgressCallback, Simulation};
 
 /// What one stage of an implicit method costs, with its Jacobians and its solves, in evaluations of
 /// the forces.
@@ -65,8 +64,6 @@ pub struct FinalState {
     /// How far from them a trusted run may end.
     pub allowed: f64,
 }
-
-pub type ProgressCallback<'a> = Box<dyn FnMut(Progress) -> ControlFlow<()> + 'a>;
 
 /// The compiled Jacobian of a model's equations.
 struct JacobianKernel {

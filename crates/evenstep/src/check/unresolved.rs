@@ -5,11 +5,12 @@
 //! A `ResolutionMonitor` follows the reference run. Its findings are added to the errors, or ask
 //! for a finer pass.
 
+use evenstep_core::Method;
 use evenstep_equations::{Graze, Target};
 use evenstep_particles::World;
 use evenstep_particles::internal::Lookout;
 
-use super::case::Case;
+use super::case::{Case, REFINEMENTS};
 use super::extent::Extent;
 use super::metric_misses::MetricMisses;
 use super::path_watch::{Kick, PathFindings, PathWatch, UNNOTICED};
@@ -69,6 +70,12 @@ pub struct ResolutionLimits {
 }
 
 impl ParticleWatch {
+    /// How often it must look in one step of the case. A method of high order takes steps over which
+    /// an orbit bends too much to be interpolated.
+    pub fn looks_in_step(&self, method: Method) -> u64 {
+        if self.lookout.watches_encounters() && method.order() > 2 { REFINEMENTS[2] } else { 1 }
+    }
+
     /// Takes in the world's current tick. `extents` are those of the state columns.
     pub fn look(&mut self, world: &World, extents: &[Extent]) {
         let allowed = |target| {
@@ -200,7 +207,7 @@ fn of_particles(
 
     // A missed impulse bounds the error of its state. One in the velocities moves the positions for the
     // rest of the run.
-    for (&target, missed) in &lookout.missed {
+    for (target, missed) in lookout.missed() {
         let cause = pulse(missed.time, missed.duration, dt);
         let Some(state) = reference.particles().and_then(|world| state_of(world, target, states))
         else {

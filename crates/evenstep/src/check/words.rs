@@ -352,6 +352,12 @@ fn swing(found: &Assessment) -> Option<String> {
     let (state, (phase, amplitude)) = swinging
         .filter_map(|state| Some((state, state.phase.zip(state.amplitude)?)))
         .max_by(|a, b| a.0.relative.total_cmp(&b.0.relative))?;
+    // Among particles, the body that swings may not be the one that errs, or may barely move.
+    let is_too_small = phase.abs() + amplitude.abs() < 0.01 * state.relative;
+    let is_too_large = amplitude > 1.0 && state.relative < 0.1;
+    if is_too_small || is_too_large {
+        return None;
+    }
     Some(format!(
         "By the end, the swing of {} is {} rad {} in phase, and {} too {} in amplitude.",
         if state.name == "positions" {

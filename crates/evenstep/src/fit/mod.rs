@@ -34,8 +34,8 @@ use trials::Trials;
 
 use crate::model::Model;
 use crate::output::ResultFiles;
-use crate::run::Progress;
 use crate::settings::Settings;
+use crate::simulation::{Progress, ProgressCallback};
 
 const MAX_STARTS: usize = 1000;
 
@@ -62,7 +62,7 @@ pub struct Fit<'a> {
     scenarios: Vec<String>,
     starts: usize,
     files: Vec<PathBuf>,
-    on_progress: Box<dyn FnMut(Progress) -> ControlFlow<()> + 'a>,
+    on_progress: ProgressCallback<'a>,
 }
 
 impl<'a> Fit<'a> {

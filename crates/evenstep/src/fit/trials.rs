@@ -8,9 +8,8 @@ use evenstep_runtime::metrics::{Keeping, Scored};
 
 use super::problem::{Case, Problem};
 use crate::linear_algebra::dot;
-use crate::run::Progress;
 use crate::settings::{Probe, Settings};
-use crate::simulation::Pace;
+use crate::simulation::{Pace, Progress};
 
 /// The most runs in one batch.
 const MAX_LANES: usize = 64;

@@ -44,8 +44,8 @@ use crate::model::Model;
 use crate::model_function::ModelFunction;
 use crate::output::ResultFiles;
 use crate::report::title_of;
-use crate::run::Progress;
 use crate::settings::Settings;
+use crate::simulation::{Progress, ProgressCallback};
 
 /// Eigenvalues and responses take a time that grows with the cube of this.
 const MAX_STATES: usize = 500;
@@ -71,7 +71,7 @@ pub struct Linearise<'a> {
     request: Request,
     at: Option<Time>,
     files: Vec<PathBuf>,
-    on_progress: Box<dyn FnMut(Progress) -> ControlFlow<()> + 'a>,
+    on_progress: ProgressCallback<'a>,
 }
 
 impl<'a> Linearise<'a> {

@@ -8,9 +8,8 @@ use evenstep_equations::rest_place;
 
 use crate::model::Model;
 use crate::model_function::Snapshot;
-use crate::run::Progress;
 use crate::settings::Settings;
-use crate::simulation::{Pace, Simulation};
+use crate::simulation::{Pace, Progress, Simulation};
 use crate::steady::{SearchScope, Trimmer};
 use crate::timing::Timing;
 

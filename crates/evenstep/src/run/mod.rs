@@ -24,13 +24,11 @@ pub use results::Summary;
 pub use timing::{Quantiles, Timing, timing_json};
 
 use crate::checkpoint::{Checkpoint, Recorded};
-use crate::simulation::Progress;
-use crate::simulation::{Rows, Simulation};
+use crate::simulation::{Progress, ProgressCallback, Rows, Simulation};
 
 /// Adds a remedy to the error of a run that has failed.
 type Adviser = fn(&Simulation, Error) -> Error;
 type RowsCallback<'a> = Box<dyn FnMut(&Rows) + 'a>;
-type ProgressCallback<'a> = Box<dyn FnMut(Progress) -> ControlFlow<()> + 'a>;
 
 /// Changes a simulation as it runs, and says where it ends. A replay is one.
 pub(crate) trait Script {

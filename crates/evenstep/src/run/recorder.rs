@@ -8,12 +8,11 @@ use evenstep_diagnostics::Result;
 
 use super::reporting::Reports;
 use super::results::Summary;
-use crate::simulation::Progress;
 use super::tables::ParquetFiles;
 use super::{RowsCallback, Run};
 use crate::checkpoint::{Checkpoint, Recorded};
 use crate::output::frame_of;
-use crate::simulation::{Energy, Rows};
+use crate::simulation::{Energy, Progress, Rows};
 
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(60);
 /// How long rows of a slow run may wait in memory.

@@ -173,13 +173,14 @@ Inertia::Factor(number.map_err(|error| error.with_help(help))?)
         let from_momenta = |momenta: &Vec<[f64; 3]>| {
             momenta.iter().zip(&masses).map(|(momentum, mass)| momentum.map(|p| p / mass)).collect()
         };
-        let velocities = match &data.orbit_velocities {
-            Some(unscaled) => Some(self.orbit_velocities(unscaled, &masses)?),
-            None => data.velocities.clone().or_else(|| data.momenta.as_ref().map(from_momenta)),
-        };
+        let velocities =
+            data.velocities.clone().or_else(|| data.momenta.as_ref().map(from_momenta));
         let faces = data.faces.iter().map(|face| face.iter().map(|&vertex| vertex as usize));
         let lines = data.lines.iter().map(|ends| ends.map(|vertex| vertex as usize));
-        let group = Group::new(&data.positions[..]).faces(faces).lines(lines);
+        let mut group = Group::new(&data.positions[..]).faces(faces).lines(lines);
+        if let Some(unscaled) = &data.orbit_velocities {
+            group = self.in_orbit(group, data, unscaled, masses[0])?;
+        }
         let group =
             if data.masses.is_some() || mass.is_none() { group.masses(masses) } else { group };
         let group = velocities.into_iter().fold(group, Group::velocities);
@@ -187,17 +188,25 @@ Inertia::Factor(number.map_err(|error| error.with_help(help))?)
         Ok(data.periodic.into_iter().fold(group, Group::fills))
     }
 
-    /// Gives each body the speed of its orbit about the first.
-    fn orbit_velocities(&self, unscaled: &[[f64; 3]], masses: &[f64]) -> Result<Vec<[f64; 3]>> {
-        let Some(constant) = self.gravity.filter(|constant| constant * masses[0] > 0.0) else {
+    /// Puts each body in its orbit about the first.
+    fn in_orbit(
+        &self,
+        group: Group,
+        data: &ParticleData,
+        unscaled: &[[f64; 3]],
+        central_mass: f64,
+    ) -> Result<Group> {
+        let Some(constant) = self.gravity.filter(|constant| constant * central_mass > 0.0) else {
             let help = "give the first row a mass, and add a force with `kind = \"gravity\"`";
             return Err(self.at.error("nothing holds these bodies in their orbits", help));
         };
-        let scaled = unscaled.iter().zip(masses).map(|(velocity, mass)| {
-            let speed = (constant * (masses[0] + mass)).sqrt();
-            velocity.map(|component| speed * component)
-        });
-        Ok(scaled.collect())
+        if self.dimensions == 2 && data.positions.iter().chain(unscaled).any(|[.., z]| *z != 0.0) {
+            let help = "set each inclination `i` to 0, or use three dimensions";
+            return Err(self
+                .at
+                .error("these orbits leave the plane of a scene in two dimensions", help));
+        }
+        Ok(group.orbit_velocities(unscaled.to_vec(), constant))
     }
 
     /// A group from a lattice, a block, a sheet or a Plummer sphere.

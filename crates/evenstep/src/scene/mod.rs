@@ -216,7 +216,7 @@ impl SceneTables {
         Ok((scene, labels))
     }
 
-    /// The constant of the first gravity that acts on a group.
+    /// The sum of the constants of the gravities that act within a group.
     fn gravity_on(
         &self,
         group: &GroupTable,
@@ -225,16 +225,17 @@ impl SceneTables {
     ) -> Result<Option<f64>> {
         let includes =
             |names: &[String]| group.name.as_ref().is_some_and(|name| names.contains(name));
+        let mut total = None;
         for (index, ForceEntry { table, .. }) in self.forces.iter().enumerate() {
             if let ForceTable::Gravity { constant, .. } = table
                 && table.groups().is_none_or(includes)
                 && table.between().is_none_or(|names| names.chunks(1).all(includes))
             {
                 let given = values.optional(&root.key("forces").item(index), "G", constant)?;
-                return Ok(given.or(Some(1.0)));
+                *total.get_or_insert(0.0) += given.unwrap_or(1.0);
             }
         }
-        Ok(None)
+        Ok(total)
     }
 
     /// Turns a fault that the particles report into an error that points at its key in the model

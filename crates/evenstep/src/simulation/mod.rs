@@ -28,7 +28,7 @@ use evenstep_tape::Backend;
 use event_rows::NO_TICK;
 pub(crate) use handover::{Scratch, Successors};
 pub(crate) use hash::{canonical, hexadecimal, state_hash};
-pub use pace::{Pace, Progress};
+pub use pace::{Pace, Progress, ProgressCallback};
 use particles::ParticleReadout;
 use recording::FiniteRow;
 pub(crate) use recording::NewRows;

@@ -21,6 +21,9 @@ pub struct Progress {
     pub steps: u64,
 }
 
+/// It stops the work by returning `Break`.
+pub type ProgressCallback<'a> = Box<dyn FnMut(Progress) -> ControlFlow<()> + 'a>;
+
 /// The number of ticks in the next block. It affects when a run reads the clock, and never what it
 /// computes.
 #[derive(Debug, Default)]

@@ -45,8 +45,8 @@ pub use values::Values;
 use crate::checkpoint::numerics_note;
 use crate::model::Model;
 use crate::output::{check_places, check_table_format, claim_all, is_report, refuse_among};
-use crate::run::Progress;
 use crate::settings::Settings;
+use crate::simulation::{Progress, ProgressCallback};
 
 /// Runs a model for many sets of parameters, in vector lanes and on all cores.
 ///
@@ -76,7 +76,7 @@ pub struct Sweep<'a> {
     streams: Vec<Box<dyn Write + 'a>>,
     checkpoint: Option<PathBuf>,
     resumed: Option<PathBuf>,
-    on_progress: Box<dyn FnMut(Progress) -> ControlFlow<()> + 'a>,
+    on_progress: ProgressCallback<'a>,
     executor: Option<Box<dyn Executor + 'a>>,
 }
 

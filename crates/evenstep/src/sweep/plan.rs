@@ -17,9 +17,8 @@ use crate::check;
 use crate::checkpoint::NUMERICS;
 use crate::model::Model;
 use crate::output::layout_of;
-use crate::run::Progress;
 use crate::settings::Settings;
-use crate::simulation::Simulation;
+use crate::simulation::{Progress, Simulation};
 use crate::timing::fraction;
 
 const MAX_THREADS: usize = 256;

@@ -9,8 +9,9 @@ use super::judge::OnProgress;
 use crate::check::{Check, MetricError};
 use crate::diagram::Metric;
 use crate::model::Model;
-use crate::run::{Progress, Summary};
+use crate::run::Summary;
 use crate::settings::{Probe, Settings};
+use crate::simulation::Progress;
 
 /// Into how many parts that run divides each step.
 const REFINEMENT: u64 = 8;

@@ -11,8 +11,9 @@ use crate::check::MetricError;
 use crate::file::Cursor;
 use crate::model::Model;
 use crate::requirement::Requirement;
-use crate::run::{Progress, Run, Summary};
+use crate::run::{Run, Summary};
 use crate::settings::Settings;
+use crate::simulation::Progress;
 
 /// An error is only estimated, so a margin must be this many times as large to settle an outcome.
 const SAFETY: f64 = 2.0;

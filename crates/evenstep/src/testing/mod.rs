@@ -19,8 +19,8 @@ pub use results::{Finding, Outcome, TestCase, TestResults};
 use crate::model::Model;
 use crate::output::{ResultFiles, check_places, claim_all, extension_of};
 use crate::report;
-use crate::run::Progress;
 use crate::settings::Settings;
+use crate::simulation::{Progress, ProgressCallback};
 
 /// Judges the requirements of models, in each of their scenarios.
 ///
@@ -40,7 +40,7 @@ pub struct Test<'a> {
     settings: Settings,
     files: Vec<PathBuf>,
     junit: Option<PathBuf>,
-    on_progress: Box<dyn FnMut(Progress) -> ControlFlow<()> + 'a>,
+    on_progress: ProgressCallback<'a>,
 }
 
 impl<'a> Test<'a> {

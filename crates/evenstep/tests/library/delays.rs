@@ -313,3 +313,16 @@ fn faults_name_their_place() {
     assert_eq!(error.message(), "the time of this delay is 1.1 at t = 1.1");
     assert_eq!(error.position(), Some((5, 6)));
 }
+
+/// By the method of steps, x(t) is the sum of (−1)ᵏ·(t − (k − 1)·τ)ᵏ/k! over the terms that have begun.
+#[test]
+fn a_check_finds_no_pulse_in_the_substeps_of_a_short_delay() {
+    let model = model("", "x' = -delay(x, 0.03)\nx(0) = 1");
+    let term = |k: i32| {
+        let k = f64::from(k);
+        pow(0.03 * (k - 1.0) - 0.5, k) / libm::tgamma(k + 1.0)
+    };
+    let settings = settings(Method::Rk8, "0.125").steps(4);
+    assert_near(after(&model, &settings, 4).get("x").unwrap(), (0..18).map(term).sum(), 1e-9);
+    assert!(model.check(&settings).unwrap().error.unwrap() < 1e-8);
+}

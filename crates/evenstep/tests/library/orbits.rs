@@ -2,10 +2,11 @@
 
 use std::f64::consts::TAU;
 
-use evenstep::{Method, Model, Settings};
+use evenstep::{Check, Method, Model, Settings};
 use evenstep_core::internal::Random;
+use libm::{cos, sin};
 
-use crate::{assert_all_near, assert_near, assert_refused, example, model, settings, time};
+use crate::{after, assert_all_near, assert_near, assert_refused, example, model, settings, time};
 
 fn text(table: &str) -> String {
     format!(
@@ -93,6 +94,8 @@ fn elements_that_are_unclear_or_impossible_are_refused() {
         ("mass a e\n1 0 0\n1 2 1", "no orbit has"),
         ("mass a e\n0 0 0\n1 2 0", "nothing holds these bodies"),
         ("mass a e i Omega omega f\n1 0 0 0 0 0 0\n1 2 0 0 0 0 50", "there is no column `anomaly`"),
+        ("mass a e period\n1 0 0 0\n1 2 0 9", "`period` is unknown"),
+        ("mass a e i[rad] node\n1 0 0 0 0\n1 2 0 1 1", "`node` has no unit"),
         ("M a e\n1 0 0\n1 2 0", "`M` may be the mass or the mean anomaly"),
         ("mass a e anomaly L\n1 0 0 0 0\n1 2 0 5 5", "`anomaly` is given twice"),
         ("mass a e i[km]\n1 0 0 0\n1 2 0 0", "not in a unit of angle"),
@@ -120,4 +123,33 @@ fn check_trusts_two_bodies_at_a_step_of_several_orbits() {
     let pair = Model::parse(&text("mass a e\n1 0 0\n0.1 1 0.5")).unwrap();
     let found = pair.check(&settings(Method::WisdomHolman, "15").steps(20)).unwrap();
     assert_eq!((found.verdict, found.stable_dt), (evenstep::Verdict::Trusted, None));
+}
+
+#[test]
+fn a_circle_stays_a_circle_about_a_pin_and_under_two_gravities() {
+    let free = text("mass a e\n1 0 0\n0.5 1 0");
+    let pinned = free.replace("[[particles]]", "[[particles]]\npinned = 'mass == 1'");
+    let doubled = format!("{free}\n[[forces]]\nkind = 'gravity'\nG = 4");
+    // Kepler's third law gives the angular speed, as the root of G·M or of G·(M + m).
+    for (text, speed) in [(pinned, f64::sqrt(2.0)), (doubled, 3.0)] {
+        let model = Model::parse(&text).unwrap();
+        let simulation = after(&model, &settings(Method::WisdomHolman, "1"), 7);
+        let [x, y, _] = simulation.particles().unwrap().positions().map(|axis| axis[1] - axis[0]);
+        assert_all_near(&[x, y], &[cos(7.0 * speed), sin(7.0 * speed)], 1e-11);
+    }
+}
+
+/// The last body passes within 1e-4 of the planet, in 1/3,000 of a step. REBOUND's IAS15 shows that
+/// the step's positions are then off by 0.55% of their span.
+#[test]
+fn check_finds_an_encounter_that_every_refinement_steps_over() {
+    let table = "mass x y z vx vy vz
+        1 1.1336437465210468e-8 -2.826572973234606e-7 0 3.0024559821941966e-8 1.1336437722707741e-8 0
+        4.542824921422873e-8 0.7504540090957379 0.6609224036283864 0 -0.6609226712734038 0.7504540261416432 0
+        0 -0.3051034884186207 0.8202356223862122 0.6242527133584186 -0.9647459986469158 -0.14040375657028237 -0.10681170157634354";
+    let model = Model::parse(&text(table).replace("G = 2", "G = 1")).unwrap();
+    let check = Check::new(&model, &settings(Method::WisdomHolman, "0.5").steps(20));
+    let found = check.without_advice().finish().unwrap();
+    assert_eq!(found.verdict, evenstep::Verdict::Inaccurate);
+    assert_near(found.error.unwrap(), 0.0055, 0.0005);
 }

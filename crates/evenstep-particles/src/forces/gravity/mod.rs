@@ -23,7 +23,7 @@ mod tree;
 mod unrolled;
 mod walk;
 
-use super::{ForceTerm, Setup, Snapshot, StepHints};
+use super::{Attraction, ForceTerm, Setup, Snapshot, StepHints};
 use crate::error::{Error, Result, finite, not_negative};
 use crate::roster::Members;
 
@@ -77,7 +77,7 @@ impl Gravity {
         let one_way =
             (massless.count() > 0).then(|| OneWaySum::new(&massive, &massless, setup.masses));
         Ok(Box::new(GravityTerm {
-            members,
+            attraction: law.among(members, None),
             law,
             mutual: Some(mutual),
             mutual_count: count,
@@ -97,9 +97,10 @@ impl Gravity {
         let pull = |sources: &Members, targets| {
             OneWaySum::new(&sources.filter(|id| setup.masses[id] > 0.0), targets, setup.masses)
         };
+        let law = self.checked_law(setup)?;
         Ok(Box::new(GravityTerm {
-            members: members.clone(),
-            law: self.checked_law(setup)?,
+            attraction: law.among(members.clone(), Some(boundary)),
+            law,
             mutual: None,
             mutual_count: 0,
             one_way: vec![pull(&earlier, &later), pull(&later, &earlier)],
@@ -132,6 +133,13 @@ struct GravityLaw {
     softening_squared: f64,
 }
 
+impl GravityLaw {
+    fn among(self, members: Members, boundary: Option<usize>) -> Attraction {
+        let GravityLaw { constant, softening_squared } = self;
+        Attraction { members, boundary, constant, softening_squared }
+    }
+}
+
 #[derive(Debug)]
 enum Sum {
     FewBodies(FewBodies),
@@ -141,7 +149,7 @@ enum Sum {
 
 #[derive(Debug)]
 struct GravityTerm {
-    members: Members,
+    attraction: Attraction,
     law: GravityLaw,
     /// The sum over the bodies that all pull each other, and their number.
     mutual: Option<Sum>,
@@ -172,7 +180,8 @@ impl ForceTerm for GravityTerm {
         };
         let one_way_pairs: usize = self.one_way.iter().map(OneWaySum::pairs).sum();
         let operations = per_body * self.mutual_count + 4 * one_way_pairs;
-        StepHints { operations, ..StepHints::default() }
+        let is_tree = matches!(self.mutual, Some(Sum::Tree(_)));
+        StepHints { operations, is_tree, ..StepHints::default() }
     }
 
     fn sampled_error(&mut self, now: &Snapshot) -> Option<[f64; 2]> {
@@ -180,8 +189,8 @@ impl ForceTerm for GravityTerm {
         Some(audit::error_against_direct_sum(tree, self.law, now))
     }
 
-    fn gravity_on(&self, id: usize) -> Option<f64> {
-        self.members.contains(id).then_some(self.law.constant)
+    fn attraction(&self) -> Option<&Attraction> {
+        Some(&self.attraction)
     }
 
     fn as_few_bodies(&self) -> Option<FewBodies> {

@@ -22,13 +22,12 @@ use rows::RowLayout;
 use serde_json::json;
 
 use super::case::Case;
-use super::study::{ProgressCallback, Study};
+use super::study::Study;
 use crate::model::Model;
 use crate::output::{check_table_format, claim_outputs, is_report, layout_of};
 use crate::report;
-use crate::run::Progress;
 use crate::settings::Settings;
-use crate::simulation::Simulation;
+use crate::simulation::{Progress, ProgressCallback, Simulation};
 use crate::timing::Lengths;
 
 /// Refining the reference may cost this many times the entries' work, or `BUDGET_OPERATIONS` if

@@ -14,9 +14,9 @@ use super::source::{LogSource, incomplete, mark_cut_short};
 use crate::live::event::{EventKind, Events, Outcome};
 use crate::live::log::{LogReader, Names};
 use crate::live::notes::with_notes;
-use crate::run::{Progress, Summary};
+use crate::run::Summary;
 use crate::settings::Settings;
-use crate::simulation::hexadecimal;
+use crate::simulation::{Progress, hexadecimal};
 
 /// A few milliseconds of reading.
 const ROWS_BETWEEN_PROGRESS: u64 = 1024;

@@ -22,9 +22,9 @@ use super::event::Outcome;
 use super::log::{LogReader, Names};
 use super::notes::with_notes;
 use super::player::Player;
-use crate::run::{Progress, Run, Summary};
+use crate::run::{Run, Summary};
 use crate::settings::Settings;
-use crate::simulation::Simulation;
+use crate::simulation::{Progress, Simulation};
 
 /// Repeats a [`Live`](crate::Live) run from its log, and compares every row and hash on the way.
 #[must_use = "nothing runs until `finish`"]

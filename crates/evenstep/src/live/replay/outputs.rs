@@ -10,8 +10,8 @@ use evenstep_diagnostics::{Error, Result};
 use super::source::LogSource;
 use crate::live::log::{LogDestination, Names};
 use crate::output::{claim_all, extension_of, is_text, refuse_among};
-use crate::run::{Progress, Run, Script, Summary};
-use crate::simulation::Simulation;
+use crate::run::{Run, Script, Summary};
+use crate::simulation::{Progress, ProgressCallback, Simulation};
 
 pub struct ReplayOutputs<'a> {
     /// The files that get rows.
@@ -19,7 +19,7 @@ pub struct ReplayOutputs<'a> {
     /// The files that get a copy of the log.
     pub copies: Vec<PathBuf>,
     pub streams: Vec<Box<dyn Write + 'a>>,
-    pub on_progress: Box<dyn FnMut(Progress) -> ControlFlow<()> + 'a>,
+    pub on_progress: ProgressCallback<'a>,
 }
 
 impl Default for ReplayOutputs<'_> {
