@@ -20,7 +20,7 @@ const HASHES: &[(&str, &str)] = &[
     ("heat", "5e15aa557759a356"),
     ("car", "18dc410bcf1b5e86"),
     ("buck", "064bdb3f8db862b5"),
-    ("solar-system", "c8d665afb47abffe"),
+    ("solar-system", "021006040ae056cc"),
     ("outer-solar-system", "1a1a182d46cf49f1"),
     ("figure-eight", "2ee74c02bad774e4"),
     ("cluster", "268f8fde3380ed04"),

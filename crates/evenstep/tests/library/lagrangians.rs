@@ -1,6 +1,6 @@
 //! Primes on expressions and on definitions.
 
-use evenstep::{Method, Model, Settings};
+use evenstep::{Method, Model};
 use libm::{cos, log, sin};
 
 use crate::bad_input::assert_refused;
@@ -93,7 +93,10 @@ fn a_prime_on_a_jump_is_refused() {
         ("x'' = (f(t))''", "monotone-cubic"),
     ] {
         let model = Model::parse(&format!("{table}{}", model_text("", equations)));
-        crate::assert_refused(model.and_then(|model| model.start(&Settings::new())), words);
+        crate::assert_refused(
+            model.and_then(|model| model.start(&settings(Method::Rk4, "0.01"))),
+            words,
+        );
     }
 }
 
@@ -120,6 +123,9 @@ fn a_prime_on_pieces_that_meet_gives_their_change() {
 #[test]
 fn whether_the_pieces_meet_depends_on_the_parameters() {
     let model = model("top = 1", "y = if(t < 1, t, top)\nx' = y'");
-    assert!(model.start(&Settings::new()).is_ok());
-    crate::assert_refused(model.start(&Settings::new().set("top", 1.5)), "jumps by 0.5");
+    assert!(model.start(&settings(Method::Rk4, "0.01")).is_ok());
+    crate::assert_refused(
+        model.start(&settings(Method::Rk4, "0.01").set("top", 1.5)),
+        "jumps by 0.5",
+    );
 }
