@@ -104,7 +104,9 @@ impl<'a> JumpSearch<'a> {
                 let is_rounding = size.abs() <= self.rounding(plan, variable, &after, distance);
                 let is_wrap = near.changed(&after).any(|branch| self.is_wrap(plan, branch, size));
                 if !(is_rounding || is_wrap || size.is_nan()) {
-                    return Some(Jump { at: after.at, size });
+                    // Just after 0 comes 5e-324, which would be no help in a message.
+                    let at = if after.at.is_normal() { after.at } else { 0.0 };
+                    return Some(Jump { at, size });
                 }
                 near.changed(&after).for_each(|branch| changes[branch] += 1);
                 near = after;

@@ -13,6 +13,10 @@ use crate::vector::Vec3;
 const SEEN: f64 = 0.25;
 /// Enough to find the moment of an encounter to a trillionth of the time between two looks.
 const BISECTIONS: usize = 40;
+/// The next look may wait for this part of the time in which the nearest pair could meet, and for at
+/// most so many steps, as speeds change.
+const WAIT: f64 = 0.05;
+const LONGEST_WAIT: u64 = 256;
 
 /// Follows the pairs of one gravity.
 pub struct Encounters {
@@ -21,6 +25,11 @@ pub struct Encounters {
     sources: Vec<usize>,
     /// By id.
     missed: Vec<MissedImpulse>,
+    /// The state and the tick at the last look. The state is empty before the first.
+    previous_state: Vec<f64>,
+    previous_tick: u64,
+    /// No pair can meet before this tick.
+    next_tick: u64,
 }
 
 /// Where one body is relative to another, and how it moves.
@@ -37,27 +46,46 @@ impl Encounters {
             sources: attraction.members.ids().filter(is_source).collect(),
             missed: vec![MissedImpulse::default(); masses.len()],
             attraction,
+            previous_state: Vec::new(),
+            previous_tick: 0,
+            next_tick: 0,
         }
     }
 
-    /// Takes in the motion of the last so many `steps`, which began at `previous_state`.
-    pub fn look(&mut self, world: &World, previous_state: &[f64], steps: u64) {
+    /// Takes in the motion up to a later tick.
+    pub fn look(&mut self, world: &World) {
+        if world.tick() < self.next_tick {
+            return;
+        }
+        let steps_to_meet = if self.previous_state.is_empty() { 0.0 } else { self.search(world) };
+        world.state[..].clone_into(&mut self.previous_state);
+        self.previous_tick = world.tick();
+        self.next_tick = world.tick() + LONGEST_WAIT.min((WAIT * steps_to_meet) as u64);
+    }
+
+    /// Adds the encounters since the last look. Returns the fewest steps in which any pair could now
+    /// meet, at its present speed.
+    fn search(&mut self, world: &World) -> f64 {
         let Attraction { members, constant, softening_squared, .. } = &self.attraction;
         let shape = &world.constants.shape;
         let dt = world.clock.dt().to_f64();
-        let interval = steps as f64 * dt;
+        let interval = (world.tick() - self.previous_tick) as f64 * dt;
         let separation = |state: &[f64], id: usize, source: usize| {
             let [position, velocity] = [shape.axes(state), shape.velocities(state)]
                 .map(|axes| Vec3(point(&axes, id)) - Vec3(point(&axes, source)));
             Separation { position, velocity }
         };
+        let mut soonest_squared = f64::INFINITY;
         for &source in &self.sources {
-            for id in members.ids() {
+            for id in members.ids().filter(|&id| id != source) {
                 let now = separation(&world.state, id, source);
-                if !now.may_have_just_met(interval) || !self.attraction.joins(id, source) {
+                let time_squared = now.position.dot(now.position) / now.velocity.dot(now.velocity);
+                soonest_squared = soonest_squared.min(time_squared);
+                let may_have_met = time_squared < 4.0 * interval * interval && now.is_receding();
+                if !may_have_met || !self.attraction.joins(id, source) {
                     continue;
                 }
-                let before = separation(previous_state, id, source);
+                let before = separation(&self.previous_state, id, source);
                 if before.is_receding() {
                     continue;
                 }
@@ -78,6 +106,7 @@ impl Encounters {
                 }
             }
         }
+        soonest_squared.sqrt() / dt
     }
 
     /// That of the particle that has missed the most, if any has.
@@ -90,12 +119,6 @@ impl Encounters {
 impl Separation {
     fn is_receding(self) -> bool {
         self.position.dot(self.velocity) > 0.0
-    }
-
-    /// Whether they are parting, and no further apart than twice their travel in this time.
-    fn may_have_just_met(self, interval: f64) -> bool {
-        let travel = self.velocity * (2.0 * interval);
-        self.position.dot(self.position) < travel.dot(travel) && self.is_receding()
     }
 }
 

@@ -138,14 +138,11 @@ impl Lookout {
             let speed = world.velocities().into_iter().map(spread).sum::<f64>().sqrt();
             self.passing_rate = self.passing_rate.max(speed / cutoff);
         }
-        if (self.watches.is_empty() && self.encounters.is_empty()) || self.gave_up_at.is_some() {
+        self.encounters.iter_mut().for_each(|encounters| encounters.look(world));
+        if self.watches.is_empty() || self.gave_up_at.is_some() {
             return;
         }
 
-        let taken = world.tick() - self.previous_tick;
-        for encounters in self.encounters.iter_mut().filter(|_| !self.previous_state.is_empty()) {
-            encounters.look(world, &self.previous_state, taken);
-        }
         for watch in &mut self.watches {
             let mut shared = vec![world.time(); watch.signals.len() + 1];
             world.observe(&watch.signals, &mut shared[..watch.signals.len()]);
@@ -165,7 +162,7 @@ impl Lookout {
                         steps: self.steps,
                         most_work: self.most_work,
                     },
-                    taken,
+                    taken: world.tick() - self.previous_tick,
                     missed: BTreeMap::new(),
                 };
                 if scan.search(members.as_deref()).is_none() {
