@@ -14,7 +14,7 @@ use crate::graph::Symbol;
 use crate::lookup::LookupTable;
 use crate::problem::Result;
 use crate::shape::{Array, Arrays, Shape};
-use crate::syntax::{Primed, check_signal_name, parse_document};
+use crate::syntax::{Primed, check_signal_name, parse_functions};
 
 /// What `dt` is called once it is flattened, so that it differs from any name of the user's.
 pub(crate) const STEP: &str = "the step";
@@ -118,7 +118,7 @@ impl ParameterScope {
 
     /// Lets every expression call the functions that these equations define.
     pub fn add_functions(&mut self, equations: &str) -> Result<()> {
-        for function in parse_document(equations)?.functions {
+        for function in parse_functions(equations)? {
             self.functions.insert(function.name.to_owned(), equations[function.span].to_owned());
         }
         Ok(())

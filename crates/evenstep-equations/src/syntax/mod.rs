@@ -20,7 +20,7 @@ pub use free_names::{
 pub use functions::{Builtin, check_function_name};
 pub use lexer::{MAX_PRIMES, check_name, check_signal_name};
 pub use parser::parse_expression;
-pub use statements::parse_document;
+pub use statements::{parse_document, parse_functions};
 
 /// A name with the primes that follow it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

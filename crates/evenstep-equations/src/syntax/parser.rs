@@ -134,6 +134,8 @@ impl<'a> Parser<'a> {
             self.advance()?;
             // Only `^` groups to the right.
             let operand = self.chain(if precedence == POWER { POWER } else { precedence + 1 })?;
+            // Most chains have one link, and a first push would make room for four.
+            links.reserve_exact(usize::from(links.is_empty()));
             links.push(Link { operator, operand, end: self.previous.end });
         }
         self.depth -= 1;

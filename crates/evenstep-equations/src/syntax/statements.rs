@@ -10,19 +10,30 @@ const EVENT: &str = "an event is written on one line, like `when h < 0: h' = -e*
 const SOLVE: &str = "write it on one line, like `solve i, u: u = v - R*i, i = u/r`";
 
 pub fn parse_document(text: &str) -> Result<Document<'_>> {
-    let mut parser = Parser::new(text)?;
     let mut document = Document::default();
+    for_each_line(text, |line| match as_function(&line) {
+        Some(function) => document.functions.push(function),
+        None => document.lines.push(line),
+    })?;
+    Ok(document)
+}
+
+/// The functions alone. Holding the other lines' trees would take most of the time.
+pub fn parse_functions(text: &str) -> Result<Vec<Function<'_>>> {
+    let mut functions = Vec::new();
+    for_each_line(text, |line| functions.extend(as_function(&line)))?;
+    Ok(functions)
+}
+
+fn for_each_line<'a>(text: &'a str, mut visit: impl FnMut(Line<'a>)) -> Result<()> {
+    let mut parser = Parser::new(text)?;
     while parser.span.start < text.len() {
         if parser.token != Token::End {
-            let line = parser.line()?;
-            match as_function(&line) {
-                Some(function) => document.functions.push(function),
-                None => document.lines.push(line),
-            }
+            visit(parser.line()?);
         }
         parser.advance()?;
     }
-    Ok(document)
+    Ok(())
 }
 
 /// The function that a line defines, if its left side is a call with names alone as its arguments.

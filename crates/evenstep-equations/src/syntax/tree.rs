@@ -88,7 +88,6 @@ pub enum Statement<'a> {
         assignments: Vec<Equation<'a>>,
         /// Whether it adds a row.
         records: bool,
-
         span: Range<usize>,
     },
     /// `solve i, u: left = right, …`. The span runs from `solve` to the last unknown.
