@@ -122,8 +122,11 @@ def long_array(elements: int) -> str:
 
 
 def freed(parameters: int) -> str:
-    more = f"parameters.p = {[1] * parameters}\nmetrics.cost = {{ max = 'y' }}"
-    return equations("y = dot(p, p)", more)
+    """A Fourier series, to be fitted to a log."""
+    series = f"y = sum(p[i]*cos(i*t) for i in 0..{parameters - 1})"
+    more = f"parameters.p = {[1] * parameters}\ninputs.seen.file = 'a.csv'\n"
+    more += "metrics.misfit = { rms = 'y - seen', at = 'seen' }"
+    return equations(series, more, "dt = 0.01, steps = 314")
 
 
 def with_scenarios(count: int) -> str:
@@ -165,8 +168,9 @@ def limits() -> Iterator[Trial]:
         yield Trial(name, chain(most + 1), command, f"at most {most}")
     yield Trial("exported states", chain(2000), "export -o a.c")
     yield Trial("exported states", chain(2001), "export -o a.c", "2000")
-    yield Trial("free parameters", freed(100), "fit --free p=0:2 --metric cost")
-    yield Trial("free parameters", freed(101), "fit --free p=0:2 --metric cost", "100")
+    ramp = {"a.csv": "".join(f"{tick / 100},{tick}\n" for tick in range(315))}
+    yield Trial("free parameters", freed(100), "fit --free p", files=ramp)
+    yield Trial("free parameters", freed(101), "fit --free p", "100", ramp)
     for count, refusal in [(255, None), (257, "256")]:
         files = {f"{index}.toml": f"parameters.p{index} = 1" for index in range(count)}
         yield Trial("includes", decay(f"include = {list(files)}"), refusal=refusal, files=files)
@@ -200,12 +204,12 @@ def tenfold() -> Iterator[Trial]:
         ("spring", "compare --duration 110 --dts 0.5,0.05,0.005 -o a.csv -o a.html"),
         ("servo", "sweep --vary kp=1:20:1000 --vary ki=1:100:1000 -o a.parquet -o a.html"),
         ("servo", "fit --free kp=0:50 --free ki=0:200 --metric cost --duration 10 -o a.html"),
-        ("motor", "export -o a.c -o a.fmu"),
         ("solar-system", "run --duration 3652500 --every 100 -o a.xyz -o a.html"),
         ("motor", "live --speed max --duration 20 --log a.mcap -o a.csv"),
     ]:
         yield Trial(f"tenfold {example}", (EXAMPLES / f"{example}.toml").read_text(), command)
-    yield Trial("tenfold test", with_scenarios(100), "test -o a.xml -o a.html")
+    yield Trial("tenfold test", with_scenarios(100), "test --junit a.xml -o a.html")
+    yield Trial("tenfold export", chain(1000), "export -o a.fmu")
     yield Trial("tenfold linearise", chain(200), "linearise -o a.html")
     rows = "".join(f"{tick / 100},{math.exp(-tick / 5000)}\n" for tick in range(100_000))
     log = "inputs.seen.file = 'a.csv'\nmetrics.misfit = { rms = 'x - seen', at = 'seen' }"

@@ -109,6 +109,11 @@ impl Time {
 
     /// The nearest double.
     pub fn to_f64(self) -> f64 {
+        // The quotient of two exact doubles is rounded once, and is far quicker than long division.
+        const EXACT: u128 = 1 << f64::MANTISSA_DIGITS;
+        if self.numerator.unsigned_abs().max(self.denominator.unsigned_abs()) <= EXACT {
+            return self.numerator as i64 as f64 / self.denominator as i64 as f64;
+        }
         self.to_double_double().high
     }
 
