@@ -225,9 +225,14 @@ for (const [how, words, end] of [
       ["knobs.toml", "--paused", ...words],
       async (page, run) => {
         const canvas = page.getByRole("img", { name: "x against t" });
+        // The run ends a moment before the program says that it will exit.
+        const lastNews = page.waitForResponse(
+          async (answer) => answer.url().includes("/frame") && (await answer.json()).is_last,
+        );
         await button(page, "Resume").click();
         await until(async () => (await colouredPixels(canvas)) > 20);
         end(run);
+        await lastNews;
         await page.getByRole("status").getByText("has ended").waitFor();
         const requests = [];
         page.on("request", (request) => requests.push(request.url()));
