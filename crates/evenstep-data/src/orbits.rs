@@ -44,7 +44,9 @@ pub fn is_elements(table: &Table) -> bool {
 pub fn parse(name: &str, table: &Table) -> Result<ParticleData> {
     let found = find_columns(table)?;
     let [a, e, angles @ .., mass, radius, label] = found;
-    let (Some(a), Some(e)) = (a, e) else { unreachable!("it is a table of elements") };
+    // The search for the header knew the names of the elements this time, and may have chosen another line.
+    let a = a.ok_or_else(|| table.missing(&COLUMNS[0], &found, EXAMPLE))?;
+    let e = e.ok_or_else(|| table.missing(&COLUMNS[1], &found, EXAMPLE))?;
     let units = StatedUnits::of(name, table.headings_of([Some(a), radius]), [].into_iter())?;
     let mut data = ParticleData { units, ..ParticleData::default() };
     data.notes.extend(table.unused_note(&COLUMNS, &found));
