@@ -76,7 +76,8 @@ export function picture(canvas) {
 /** Between two places, given as parts of its size. @param {Locator} target @param {number[]} from @param {number[]} to */
 export async function drag(target, from, to) {
   await target.scrollIntoViewIfNeeded();
-  const [{ mouse }, box] = [target.page(), await target.boundingBox()];
+  const { mouse } = target.page();
+  const box = await target.boundingBox();
   await mouse.move(box.x + from[0] * box.width, box.y + from[1] * box.height);
   await mouse.down();
   await mouse.move(box.x + to[0] * box.width, box.y + to[1] * box.height);

@@ -32,7 +32,9 @@ async function saved(card, format) {
 function blotOf(canvas) {
   return canvas.evaluate((canvas) => {
     const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-    let [x, y, count] = [0, 0, 0];
+    let x = 0;
+    let y = 0;
+    let count = 0;
     for (let pixel = 0; 4 * pixel < data.length; pixel++) {
       if (data[4 * pixel + 3] < 200 || data[4 * pixel + 2] - data[4 * pixel] < 80) continue;
       [x, y, count] = [x + (pixel % canvas.width), y + Math.floor(pixel / canvas.width), count + 1];
@@ -73,7 +75,8 @@ test("a signal is laid over another, and one cursor reads every chart", () =>
       assert.ok(before[0][1] < 1.2 && (await ranges(card.getByRole("img")))[0][1] > 2);
       await card.locator(".plot").hover();
       const rows = await chart(page, "x'").locator(".tip div").allTextContents();
-      const [t, velocity] = [number(rows[0].slice(1)), number(rows[1].slice(2))];
+      const t = number(rows[0].slice(1));
+      const velocity = number(rows[1].slice(2));
       assert.equal(await card.locator(".tip div").first().textContent(), rows[0]);
       assert.ok(Math.abs(velocity + 2 * Math.sin(2 * t)) < 0.05, rows.join());
       assert.equal(await page.locator(".tip:visible").count(), 3);
@@ -124,14 +127,17 @@ test("a drawing moves with its signals, and pans, zooms and resets", () =>
         await page.getByRole("slider").fill(String(tick));
         return blotOf(stage);
       };
-      const [right, left, between] = [await at(0), await at(31), await at(10)];
+      const right = await at(0);
+      const left = await at(31);
+      const between = await at(10);
       const part = (between.x - left.x) / (right.x - left.x);
       assert.ok(
         Math.abs(part - (Math.cos(1) - Math.cos(3.1)) / (1 - Math.cos(3.1))) < 0.01,
         `${part}`,
       );
 
-      const [first, box] = [await picture(stage), await stage.boundingBox()];
+      const first = await picture(stage);
+      const box = await stage.boundingBox();
       await page.mouse.move(box.x + between.x, box.y + between.y);
       await page.mouse.wheel(0, 400);
       await settled(page);
@@ -165,7 +171,9 @@ test("a comparison judges each error, gives those of the swing, and refits", () 
     async (page) => {
       const cells = (row) =>
         page.locator(".results tbody tr").nth(row).locator("td").allTextContents();
-      const [euler, verlet, rk4] = [await cells(0), await cells(1), await cells(2)];
+      const euler = await cells(0);
+      const verlet = await cells(1);
+      const rk4 = await cells(2);
       assert.deepEqual([euler[3], verlet[3], rk4[3]], ["unstable", "inaccurate", "within 0.1%"]);
       // Verlet's frequency is too high by (ω·dt)²/24, and Euler's swing grows by √(1 + (ω·dt)²) a step.
       assert.ok(Math.abs(number(verlet[5]) - (22 * 0.01) / 24) < 5e-4, verlet.join());

@@ -94,7 +94,8 @@ for (const { command, verdict, status } of PAGES) {
 test("charts over time zoom together, and reset", () =>
   visit(write(["run", "spring.toml"]), async (page) => {
     const [position, velocity, , portrait] = await page.locator(".plot [role=img]").all();
-    const [whole, wholePortrait] = [await ranges(position), await ranges(portrait)];
+    const whole = await ranges(position);
+    const wholePortrait = await ranges(portrait);
     assert.deepEqual(whole[1], [0, 11]);
     await drag(position, [0.4, 0.4], [0.45, 0.4]);
     const [heights, [start, end]] = await ranges(position);
@@ -147,7 +148,8 @@ test("a legend hides a series, and a log axis refits", () => {
 
 test("the animation plays, pauses, scrubs and turns", () =>
   visit(write(["run", "cradle.toml"]), async (page) => {
-    const [stage, slider] = [page.locator(".stage"), page.getByRole("slider")];
+    const stage = page.locator(".stage");
+    const slider = page.getByRole("slider");
     await page.waitForFunction(() => document.querySelector("input").valueAsNumber > 2);
     await page.getByRole("button", { name: "Pause" }).click();
     const paused = await slider.inputValue();

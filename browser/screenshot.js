@@ -12,7 +12,8 @@ const VIEWS = {
 
 const browser = await launch();
 for (const file of process.argv.slice(2)) {
-  const [isFigure, isLive] = [file.endsWith(".svg"), file.startsWith("http://")];
+  const isFigure = file.endsWith(".svg");
+  const isLive = file.startsWith("http://");
   for (const [name, view] of Object.entries(
     isFigure ? { "": { deviceScaleFactor: 1.5, viewport: { width: 700, height: 1600 } } } : VIEWS,
   )) {

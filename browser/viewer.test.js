@@ -93,7 +93,8 @@ test("a step is one tick, and the space bar resumes and pauses", () =>
 
 test("a scene moves between its ticks", () =>
   watch(["drift.toml"], async (page) => {
-    const [pictures, stage] = [new Set(), page.locator(".stage")];
+    const pictures = new Set();
+    const stage = page.locator(".stage");
     // Without blending there would be a picture for each tick, and no more.
     await until(async () => pictures.add(await picture(stage)).size > (await news(page)).tick + 8);
   }));
@@ -132,7 +133,8 @@ test("a refused value is explained, and put back", () =>
   watch(
     ["knobs.toml", "--forever"],
     async (page) => {
-      const [field, alert] = [page.getByRole("textbox", { name: "gain" }), page.getByRole("alert")];
+      const field = page.getByRole("textbox", { name: "gain" });
+      const alert = page.getByRole("alert");
       await field.fill("11");
       await field.press("Enter");
       assert.match(await alert.textContent(), /gain/);
@@ -257,7 +259,8 @@ test("the playhead moves evenly, though polls find the ticks unevenly", () => {
   for (const dt of [0.001, 0.05, 0.5]) {
     const playhead = new Playhead({ dt, speed: 1 });
     for (let frame = 0; frame < 1200; frame++) {
-      const [wall, before] = [frame / 60, playhead.time];
+      const wall = frame / 60;
+      const before = playhead.time;
       if (frame % 2 === 0) playhead.hear(Math.floor(wall / dt) * dt, true, wall);
       playhead.advance(wall);
       const pace = (playhead.time - before) * 60;

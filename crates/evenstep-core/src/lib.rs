@@ -6,7 +6,8 @@
 //! use evenstep_core::{Method, Stepper};
 //!
 //! let mut stepper = Stepper::new(Method::Verlet, "1/1000".parse()?, 1)?;
-//! let (mut x, mut v) = ([1.0], [0.0]);
+//! let mut x = [1.0];
+//! let mut v = [0.0];
 //! for _ in 0..1000 {
 //!     stepper.step(&mut x, &mut v, |x, v, _t, a| a[0] = -4.0 * x[0] - 0.1 * v[0])?;
 //! }

@@ -13,7 +13,8 @@ const LONGEST_SECONDS = 25;
 /** A drawing that lasts between so many seconds plays in real time. */
 const REAL_TIME = [2, 60];
 /** A drawing that grows this many times wider has blown up, and the view is of its start. */
-const [BLOWN_UP, EARLY_GROWTH] = [1e4, 4];
+const BLOWN_UP = 1e4;
+const EARLY_GROWTH = 4;
 
 /** @param {import("./types.js").AnimationData} data */
 export function animationCard(data) {
@@ -32,7 +33,8 @@ export function animationCard(data) {
       stage.updateScenery(scenery);
     }
     const trail = data.frames.slice(Math.max(0, frame - stage.trailLength), frame);
-    const [positions, { poses }] = [positionsOf(data.frames[frame]), data.frames[frame]];
+    const positions = positionsOf(data.frames[frame]);
+    const { poses } = data.frames[frame];
     stage.draw({ positions, poses, marks: turns[frame + 1].marks }, trail.map(positionsOf));
   };
   const { draw, controls } = player(stage.canvas, data.frames, show);
@@ -112,7 +114,8 @@ function playButton(canvas, slider, draw, seconds) {
     toggle.textContent = "Play";
   };
   const play = () => {
-    const [began, first] = [performance.now(), slider.valueAsNumber];
+    const began = performance.now();
+    const first = slider.valueAsNumber;
     const advance = () => {
       const frame = Math.floor(first + (performance.now() - began) * rate) % count;
       // Drawing what has scrolled away would only slow the charts.

@@ -35,7 +35,8 @@ export function addGloss(context, [x, y], radius) {
 /** A bar of a round length, and in three dimensions the axes. @param {CanvasRenderingContext2D} context @param {import("./camera.js").Camera} camera */
 export function drawRuler(context, camera) {
   const { scale, basis, isFlat } = camera;
-  const [right, bottom] = [context.canvas.clientWidth - 4, context.canvas.clientHeight - 6];
+  const right = context.canvas.clientWidth - 4;
+  const bottom = context.canvas.clientHeight - 6;
   const power = 10 ** Math.floor(Math.log10(90 / scale));
   const length = power * ([5, 2].find((digit) => digit * power * scale <= 90) ?? 1);
   context.fillStyle = context.strokeStyle = ink("muted");

@@ -3,8 +3,10 @@
 import { clamp } from "./numbers.js";
 import { AXES, cross, dot, minus, widthOf } from "./scenery.js";
 
-const [FIRST_YAW, FIRST_PITCH] = [0.5, 0.35];
-const [LEAST_MAGNIFICATION, MOST_MAGNIFICATION] = [1 / 16, 1000];
+const FIRST_YAW = 0.5;
+const FIRST_PITCH = 0.35;
+const LEAST_MAGNIFICATION = 1 / 16;
+const MOST_MAGNIFICATION = 1000;
 
 export class Camera {
   /** @param {import("./types.js").Range[]} box @param {boolean} isFlat @param {number} upAxis */

@@ -239,6 +239,7 @@ export class Chart {
  */
 function keptWithin(extent, range) {
   if (!range) return extent;
-  const [low, high] = [Math.max(extent[0], range[0]), Math.min(extent[1], range[1])];
+  const low = Math.max(extent[0], range[0]);
+  const high = Math.min(extent[1], range[1]);
   return low < high ? [low, high] : extent;
 }

@@ -28,7 +28,8 @@ export class HeatMap {
     const ys = edges[1].map((edge) => snapped(plot.y(edge)));
     this.values.forEach((value, cell) => {
       if (Number.isNaN(value)) return;
-      const [column, row] = [cell % (xs.length - 1), Math.floor(cell / (xs.length - 1))];
+      const column = cell % (xs.length - 1);
+      const row = Math.floor(cell / (xs.length - 1));
       const level = Math.floor(this.scale.part(value) * colours.length);
       context.fillStyle = colours[clamp(level, 0, colours.length - 1)];
       context.fillRect(xs[column], ys[row], xs[column + 1] - xs[column], ys[row + 1] - ys[row]);
@@ -55,7 +56,8 @@ export class HeatMap {
   /** @param {CanvasRenderingContext2D} context @param {Plot} plot */
   drawBar(context, { left, top, width, height, size }) {
     const { colours } = this.data;
-    const [x, bottom] = [left + width + 10, top + height];
+    const x = left + width + 10;
+    const bottom = top + height;
     // Each band covers the upper part of those before it, which leaves no seam.
     colours.forEach((colour, level) => {
       context.fillStyle = colour;

@@ -86,7 +86,8 @@ export function tipRow(name, value, isNearest = false) {
  */
 function nearestPoint(plot, series, pointer) {
   const { xs, ys } = series;
-  let [best, least] = [-1, REACH];
+  let best = -1;
+  let least = REACH;
   for (let row = 0; row < xs.length; row++) {
     const dx = Math.abs(plot.x(xs[row]) - pointer[0]);
     if (!(dx < least + 1)) continue;

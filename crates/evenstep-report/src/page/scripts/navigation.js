@@ -39,7 +39,8 @@ function moveOnDrag(canvas, camera, draw) {
   });
   canvas.addEventListener("pointermove", (event) => {
     if (!canvas.hasPointerCapture(event.pointerId)) return;
-    const [right, down] = [event.clientX - last[0], event.clientY - last[1]];
+    const right = event.clientX - last[0];
+    const down = event.clientY - last[1];
     last = [event.clientX, event.clientY];
     if (camera.isFlat || event.shiftKey || event.buttons > 1) camera.pan([right, down]);
     else camera.turn(-right * RADIANS_PER_PIXEL, down * RADIANS_PER_PIXEL);

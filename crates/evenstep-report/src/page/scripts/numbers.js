@@ -35,7 +35,8 @@ export function rounded(value, digits) {
 
 /** @param {Iterable<number>[]} columns @returns {import("./types.js").Range} */
 export function extentOf(columns) {
-  let [low, high] = [Infinity, -Infinity];
+  let low = Infinity;
+  let high = -Infinity;
   for (const column of columns) {
     for (const value of column) {
       if (value < low) low = value;

@@ -6,7 +6,10 @@ import { ticksAlong } from "./ticks.js";
 
 /** @typedef {import("./scale.js").Scale} Scale */
 
-const [TOP, RIGHT, BOTTOM, LEAST_LEFT] = [8, 14, 40, 62];
+const TOP = 8;
+const RIGHT = 14;
+const BOTTOM = 40;
+const LEAST_LEFT = 62;
 const COMPACT_BOTTOM = 21;
 const RIGHT_OF_MAP = 74;
 

@@ -6,7 +6,10 @@ import { SvgContext } from "./svg.js";
 /** @typedef {import("./chart.js").Chart} Chart */
 
 /** In pixels. */
-const [MARGIN, TITLE_HEIGHT, LEGEND_LINE, SAMPLE_WIDTH] = [10, 24, 20, 32];
+const MARGIN = 10;
+const TITLE_HEIGHT = 24;
+const LEGEND_LINE = 20;
+const SAMPLE_WIDTH = 32;
 const PNG_SCALE = 2;
 
 /** @param {Chart} chart */
@@ -27,7 +30,8 @@ export function savingMenu(chart) {
 function pictureOf(chart) {
   const plotSize = chart.plot?.size ?? { width: 600, height: 300 };
   const ruler = prepared(element("canvas"), 1);
-  let [x, y] = [0, plotSize.height + 4];
+  let x = 0;
+  let y = plotSize.height + 4;
   const entries = (chart.series.length > 1 ? chart.shownSeries() : []).map((series) => {
     const width = SAMPLE_WIDTH + ruler.measureText(series.name).width + 16;
     if (x > 0 && x + width > plotSize.width) [x, y] = [0, y + LEGEND_LINE];

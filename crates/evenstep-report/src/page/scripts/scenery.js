@@ -45,7 +45,8 @@ export function viewBox({ bounds, radii, periods, surfaces, hinges, frames }, ne
   return AXES.map((axis) => {
     const period = periods[axis];
     if (period !== null) return [0, period];
-    let [low, high] = [bounds[axis][0] - margin, bounds[axis][1] + margin];
+    let low = bounds[axis][0] - margin;
+    let high = bounds[axis][1] + margin;
     const reach = (/** @type {number} */ at) => {
       if (at > bounds[axis][0] - near * width && at < low) low = at;
       if (at < bounds[axis][1] + near * width && at > high) high = at;
@@ -80,7 +81,8 @@ export function polygonsOf({ surfaces, hinges, periods }, box, poses) {
     point: placings[obstacle].point(point),
     normal: placings[obstacle].direction(normal),
   });
-  const [slack, sides] = [1e-6 * widthOf(box), sidesOf(box)];
+  const slack = 1e-6 * widthOf(box);
+  const sides = sidesOf(box);
   const planes = surfaces.flatMap((surface) =>
     surface.kind === "plane" ? [placed(surface, surface.obstacle)] : [],
   );
@@ -131,7 +133,8 @@ function sidesOf(box) {
 /** One that covers all of the plane that is in the box. @param {Plane} plane @param {Range[]} box */
 function squareOn({ point, normal }, box) {
   const middle = box.map(([low, high]) => low / 2 + high / 2);
-  const [height, size] = [dot(minus(middle, point), normal), 2 * widthOf(box)];
+  const height = dot(minus(middle, point), normal);
+  const size = 2 * widthOf(box);
   const u = cross(normal, Math.abs(normal[0]) < 0.7 ? [1, 0, 0] : [0, 1, 0]);
   const v = cross(normal, u);
   return [

@@ -131,7 +131,8 @@ function drawnIn(run) {
 function byColumn(run) {
   const kept = [];
   for (let start = 0, end = 0; start < run.length; start = end) {
-    let [low, high] = [start, start];
+    let low = start;
+    let high = start;
     for (
       ;
       end < run.length && Math.floor(2 * run[end][0]) === Math.floor(2 * run[start][0]);

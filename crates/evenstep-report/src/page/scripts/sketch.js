@@ -13,7 +13,9 @@ import { turned } from "./turning.js";
  */
 
 /** In pixels. */
-const [DOT_RADIUS, COIL_WIDTH, ARROW_HEAD] = [5, 10, 10];
+const DOT_RADIUS = 5;
+const COIL_WIDTH = 10;
+const ARROW_HEAD = 10;
 const COILS = 8;
 /** A trail fades in so many steps. */
 const TRAIL_SHADES = 8;
@@ -177,7 +179,8 @@ function strokeThrough(context, pixels) {
 function frameAlong([from, to]) {
   const [dx, dy] = minus(to, from);
   const length = Math.hypot(dx, dy);
-  const [cosine, sine] = [dx / length || 0, dy / length || 0];
+  const cosine = dx / length || 0;
+  const sine = dy / length || 0;
   /** @param {number} along @param {number} beside */
   const at = (along, beside) => [
     from[0] + along * cosine - beside * sine,

@@ -14,11 +14,14 @@ import { placing } from "./turning.js";
 
 const TOP_LEVEL = 65534;
 /** So few bodies leave a trail of their earlier places, which is dots: lines would cut corners. */
-const [MOST_TRAILED, TRAIL_FRAMES] = [16, 60];
+const MOST_TRAILED = 16;
+const TRAIL_FRAMES = 60;
 /** In pixels: the least and the greatest radius of a named body that has none of its own. */
 const BODY_SIZES = [2.5, 8];
 /** Brightnesses, where 1 is a colour itself. */
-const [DARKEST, LIGHTEST, SHADE_STEP] = [0.5, 1.3, 0.025];
+const DARKEST = 0.5;
+const LIGHTEST = 1.3;
+const SHADE_STEP = 0.025;
 
 /** A particle that is far from the rest is at NaN. @param {import("./types.js").Frame} frame */
 export function positionsOf({ bounds, levels }) {
@@ -94,7 +97,8 @@ export class Stage {
       this.poses = poses;
       this.reframe(this.camera.box);
     }
-    const [context, { camera }] = [cleared(this.canvas), this];
+    const context = cleared(this.canvas);
+    const { camera } = this;
     camera.aim(this.canvas.clientWidth, this.canvas.clientHeight - 24);
     this.pointSize = clamp(this.canvas.clientHeight / 8 / Math.sqrt(positions.length), 1.4, 4.5);
     const shades = Array.from({ length: this.colours }, (_, colour) => shadesOf(seriesInk(colour)));
@@ -157,13 +161,15 @@ export class Stage {
 
   /** @param {CanvasRenderingContext2D} context @returns {Item[]} */
   spheres(context) {
-    const [solid, { camera }] = [ink("solid"), this];
+    const solid = ink("solid");
+    const { camera } = this;
     return this.data.surfaces
       .filter((surface) => surface.kind === "sphere")
       .map(({ centre, radius, isHollow, obstacle }) => {
         const hinge = this.data.hinges[obstacle];
         const { point, direction, hasTurned } = placing(hinge, this.poses?.[obstacle]);
-        const [pixel, size] = [camera.project(point(centre)), radius * camera.scale];
+        const pixel = camera.project(point(centre));
+        const size = radius * camera.scale;
         const across = cross(hinge.axis, Math.abs(hinge.axis[0]) < 0.7 ? [1, 0, 0] : [0, 1, 0]);
         const spokes = hasTurned ? [across, cross(hinge.axis, across)] : [];
         const paint = () => {

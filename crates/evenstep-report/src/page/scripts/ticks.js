@@ -94,11 +94,10 @@ function linearTicks(low, high, count) {
 /** The ends are logarithms. @param {number} low @param {number} high @param {number} count @returns {Ticks} */
 function logarithmicTicks(low, high, count) {
   const [digit, exponent] = roundStep(Math.max(1, (high - low) / (count + 2)));
-  const [stride, isPlain, labelled] = [
-    decimal(digit, exponent),
-    low > -4 && high < 5,
-    /** @type {Ticks["labelled"]} */ ([]),
-  ];
+  const stride = decimal(digit, exponent);
+  const isPlain = low > -4 && high < 5;
+  /** @type {Ticks["labelled"]} */
+  const labelled = [];
   for (let decade = Math.floor(low / stride) * stride; decade <= high; decade += stride) {
     for (const leading of high - low < 2 ? [1, 2, 5] : [1]) {
       const value = decimal(leading, decade);

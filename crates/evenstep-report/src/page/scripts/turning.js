@@ -9,7 +9,8 @@ export function turned(vector, axis, angle) {
   const along =
     (1 - Math.cos(angle)) * axis.reduce((sum, at, index) => sum + at * vector[index], 0);
   return vector.map((at, index) => {
-    const [next, last] = [(index + 1) % 3, (index + 2) % 3];
+    const next = (index + 1) % 3;
+    const last = (index + 2) % 3;
     const across = axis[next] * vector[last] - axis[last] * vector[next];
     return at * Math.cos(angle) + across * Math.sin(angle) + axis[index] * along;
   });

@@ -1,9 +1,12 @@
 // Asks the program what is new, for as long as it runs.
 
 /** In milliseconds, between requests. */
-const [BRISK_POLL, PAUSED_POLL, HIDDEN_POLL] = [33, 120, 2000];
+const BRISK_POLL = 33;
+const PAUSED_POLL = 120;
+const HIDDEN_POLL = 2000;
 /** In milliseconds. A request that has taken this long counts as unanswered, and at the second is given up. */
-const [SILENCE, TIMEOUT] = [1500, 20_000];
+const SILENCE = 1500;
+const TIMEOUT = 20_000;
 /** In milliseconds, after each failure in a row. The last repeats. */
 const RETRIES = [100, 300, 1000];
 /** In milliseconds. A change may take this long to show. */

@@ -9,11 +9,14 @@ import { widthOf } from "../../../../../../evenstep-report/src/page/scripts/scen
 /** In seconds of motion. A swing that is quicker than this leaves the view still. */
 const FRAMING_MEMORY = 30;
 /** As parts of the width: the room that a side gains when it moves, and the most that it keeps. */
-const [SPARE_ROOM, MOST_ROOM] = [0.08, 0.3];
+const SPARE_ROOM = 0.08;
+const MOST_ROOM = 0.3;
 /** In seconds, for a side to go most of its way. */
-const [GROWING, SHRINKING] = [0.2, 1.5];
+const GROWING = 0.2;
+const SHRINKING = 1.5;
 /** More particles than this are measured only every so many seconds. */
-const [CROWD, CROWD_INTERVAL] = [500, 0.15];
+const CROWD = 500;
+const CROWD_INTERVAL = 0.15;
 
 export class Framing {
   /** @param {import("../../../../../../evenstep-report/src/page/scripts/scenery.js").Setting} scene */
@@ -47,7 +50,8 @@ export class Framing {
   see(positions, wall) {
     // Sorting a crowd is slow, and its bounds change little from one frame to the next.
     if (positions.length > CROWD && wall - this.seenAt < CROWD_INTERVAL) return;
-    const [bounds, { seen }] = [bulkOf(positions), this];
+    const bounds = bulkOf(positions);
+    const { seen } = this;
     if (!Number.isFinite(widthOf(bounds))) return;
     if (Math.floor(wall) === Math.floor(this.seenAt))
       seen.push(joinedBounds(bounds, seen.pop() ?? bounds));
@@ -59,7 +63,8 @@ export class Framing {
     const width = widthOf(wanted);
     if (!Number.isFinite(width)) return;
     this.goal = eachSide(this.goal, (at, axis, end) => {
-      const [edge, outward] = [wanted[axis][end], 2 * end - 1];
+      const edge = wanted[axis][end];
+      const outward = 2 * end - 1;
       const room = (outward * (at - edge)) / width;
       return room >= 0 && room <= MOST_ROOM ? at : edge + outward * SPARE_ROOM * width;
     });
@@ -67,7 +72,8 @@ export class Framing {
 
   /** Says whether the box moved. @param {number} elapsed In seconds. */
   glide(elapsed) {
-    const [{ box, goal }, close] = [this, 1e-3 * widthOf(this.goal)];
+    const { box, goal } = this;
+    const close = 1e-3 * widthOf(this.goal);
     if (box.every((range, axis) => range.every((at, end) => at === goal[axis][end]))) return false;
     this.box = eachSide(box, (at, axis, end) => {
       const gap = goal[axis][end] - at;
@@ -98,7 +104,8 @@ function joinedBounds(a, b) {
 function bulkOf(positions) {
   const placed = positions.filter(([x, y, z]) => !Number.isNaN(x + y + z));
   const sorted = AXES.map((axis) => new Float64Array(placed.map((at) => at[axis])).sort());
-  const [outermost, last] = [Math.floor(placed.length / 20), placed.length - 1];
+  const outermost = Math.floor(placed.length / 20);
+  const last = placed.length - 1;
   /** @type {Range[]} */
   const bulk = sorted.map((all) => [all[outermost], all[last - outermost]]);
   const margin = widthOf(bulk) || Infinity;

@@ -1,7 +1,8 @@
 // The latest rows of the plotted signals, in a fixed amount of memory.
 
 /** When it is full the older half goes, apart from the first rows, which a restart is compared with. */
-const [MOST_ROWS, FIRST_ROWS] = [1 << 17, 1 << 14];
+const MOST_ROWS = 1 << 17;
+const FIRST_ROWS = 1 << 14;
 
 export class RowHistory {
   /** @param {number} signals */
@@ -36,7 +37,8 @@ export class RowHistory {
 
   /** The last row at or before a time, or else the first. @param {number} time */
   rowAt(time) {
-    let [low, high] = [0, this.length];
+    let low = 0;
+    let high = this.length;
     while (high - low > 1) {
       const middle = (low + high) >> 1;
       if (this.times[middle] <= time) low = middle;
@@ -50,12 +52,14 @@ export class RowHistory {
    * @param {number} signal @param {number} against @param {number} start @param {number} span @param {number} points
    */
   path(signal, against, start, span, points) {
-    const [first, last] = [this.rowAt(start), Math.min(this.rowAt(start + span), this.length - 1)];
+    const first = this.rowAt(start);
+    const last = Math.min(this.rowAt(start + span), this.length - 1);
     const stride = 2 ** Math.ceil(Math.log2(Math.max(1, (last - first) / points)));
     const rows = [];
     for (let row = first - (first % stride); row < last; row += stride) rows.push(row);
     if (last >= 0) rows.push(last);
-    const [across, up] = [this.columns[against], this.columns[signal]];
+    const across = this.columns[against];
+    const up = this.columns[signal];
     return {
       xs: Float64Array.from(rows, (row) => (Number.isNaN(up[row]) ? NaN : across[row])),
       ys: Float64Array.from(rows, (row) => up[row]),
@@ -68,7 +72,9 @@ export class RowHistory {
    * @param {number} signal @param {number} start @param {number} span @param {number} bins
    */
   thinned(signal, start, span, bins) {
-    const [{ times }, values, density] = [this, this.columns[signal], bins / span];
+    const { times } = this;
+    const values = this.columns[signal];
+    const density = bins / span;
     const [xs, ys] = /** @type {number[][]} */ ([[], []]);
     const keep = (/** @type {number} */ row) => {
       xs.push(Number.isNaN(values[row]) ? NaN : times[row]);
@@ -77,7 +83,8 @@ export class RowHistory {
     const end = Math.min(this.rowAt(start + span) + 2, this.length);
     for (let row = this.rowAt(start); row < end;) {
       const bin = Math.floor(times[row] * density);
-      let [low, high] = [row, row];
+      let low = row;
+      let high = row;
       for (row++; row < end && Math.floor(times[row] * density) === bin; row++) {
         if (values[row] < values[low] || Number.isNaN(values[low])) low = row;
         if (values[row] > values[high] || Number.isNaN(values[high])) high = row;

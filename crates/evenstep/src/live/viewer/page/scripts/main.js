@@ -28,7 +28,8 @@ class Viewer {
     this.feed = feed;
     // A queue each, so that neither a pause nor an input waits for the model to compile.
     const queue = () => new Changes(feed.token, () => feed.hurry());
-    const [ofParameters, ofInputs] = [queue(), queue()];
+    const ofParameters = queue();
+    const ofInputs = queue();
     this.banner = new Banner(model, queue(), ofParameters);
     this.parameters = model.parameters.map((each) => new Slider("parameter", each, ofParameters));
     this.inputs = model.inputs.map(
@@ -80,7 +81,8 @@ class Viewer {
 
   /** @param {News} news */
   hear(news) {
-    const [wall, before] = [performance.now() / 1000, this.news];
+    const wall = performance.now() / 1000;
+    const before = this.news;
     const isRunning = news.state === "running" || news.state === "waiting";
     const hasTicked = news.tick !== before?.tick;
     const isNewRun = before !== undefined && news.run !== before.run;
@@ -165,7 +167,8 @@ class Viewer {
   animate() {
     this.isAnimating = true;
     requestAnimationFrame((milliseconds) => {
-      const [began, news] = [performance.now(), this.news];
+      const began = performance.now();
+      const news = this.news;
       const isMoving = this.moving.map((part) => part.animate(milliseconds / 1000)).includes(true);
       const next = () => {
         this.isAnimating = false;

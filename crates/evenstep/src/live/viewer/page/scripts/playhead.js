@@ -3,11 +3,13 @@
 import { clamp } from "../../../../../../evenstep-report/src/page/scripts/numbers.js";
 
 /** In seconds. The pace is measured over this long, and at least this many arrivals. */
-const [PACE_SECONDS, LEAST_ARRIVALS] = [2, 4];
+const PACE_SECONDS = 2;
+const LEAST_ARRIVALS = 4;
 /** In seconds. An arrival may be this late without stopping the picture. */
 const JITTER = 0.06;
 /** In seconds, to close most of a gap: gently in a run, and promptly when it stops. */
-const [STEERING, SETTLING] = [0.4, 0.05];
+const STEERING = 0.4;
+const SETTLING = 0.05;
 
 export class Playhead {
   /** @param {import("./types.js").Model} model */
@@ -26,7 +28,8 @@ export class Playhead {
 
   /** @param {number} time @param {boolean} isRunning @param {number} wall In seconds. */
   hear(time, isRunning, wall) {
-    const [isNew, { arrivals }] = [time > this.newest, this];
+    const isNew = time > this.newest;
+    const { arrivals } = this;
     this.newest = time;
     if (!(this.time <= time)) this.time = time;
     if (!isRunning) arrivals.length = 0;
@@ -41,13 +44,15 @@ export class Playhead {
 
   /** Says whether it moved. @param {number} wall In seconds. */
   advance(wall) {
-    const [{ time, newest, rate }, last] = [this, this.arrivals.at(-1)];
+    const { time, newest, rate } = this;
+    const last = this.arrivals.at(-1);
     const elapsed = clamp(wall - this.wall, 0, 0.25);
     this.wall = wall;
     if (!(time < newest)) return false;
     if (last && rate > 0) {
       const lag = 1.1 * this.interval + JITTER;
-      const [coasted, due] = [time + rate * elapsed, newest + rate * (wall - last.wall - lag)];
+      const coasted = time + rate * elapsed;
+      const due = newest + rate * (wall - last.wall - lag);
       const steered = coasted + (due - coasted) * (1 - Math.exp(-elapsed / STEERING));
       this.time = clamp(steered, Math.max(time, newest - 3 * rate * lag), newest);
     } else {

@@ -28,7 +28,8 @@ export class MetricsCard {
   /** @param {News} news */
   show({ metrics, times_of_extremes }) {
     this.now.forEach((cell, index) => {
-      const [value, time] = [metrics[index], times_of_extremes[index]];
+      const value = metrics[index];
+      const time = times_of_extremes[index];
       const when = time === null ? "" : `\nat t = ${rounded(time, 4)}`;
       setText(cell, value === null ? "–" : rounded(value, 5) + when);
     });

@@ -26,7 +26,8 @@ export class Scene {
     this.isInView = true;
     this.wall = 0;
 
-    const [shown, all] = [data.radii.length, withCommas(model.particles)];
+    const shown = data.radii.length;
+    const all = withCommas(model.particles);
     const count = shown < model.particles ? `A sample of ${withCommas(shown)} of ${all}` : all;
     const note = `${count} ${model.particles === 1 ? "particle" : "particles"}.`;
     this.card = stageCard(this.stage, () => this.draw(), note);
@@ -88,7 +89,8 @@ export class Scene {
   }
 
   draw() {
-    const [[from, to], { stage }] = [this.frames, this];
+    const [from, to] = this.frames;
+    const { stage } = this;
     const part = to ? clamp((this.playhead.time - from.time) / (to.time - from.time), 0, 1) : 0;
     const { periods } = stage.data;
     if (!(part > 0)) return stage.draw(from, this.trail);

@@ -170,7 +170,8 @@ export class Slider {
   }
 
   show() {
-    const [value, { range, field }] = [this.asked?.value ?? this.actual, this];
+    const value = this.asked?.value ?? this.actual;
+    const { range, field } = this;
     if (!Number.isFinite(value)) return;
     const text = String(Number(value.toPrecision(this.asked ? 15 : 6)));
     if (!this.isTypedIn && field.value !== text) field.value = text;

@@ -7,9 +7,11 @@ import { durationText, withCommas } from "./words.js";
 
 const USUAL_SPEEDS = [0.01, 0.1, 0.25, 0.5, 1, 2, 5, 10, 100];
 /** In seconds. A run seems to stand still if a step takes longer than the first, or the run than the second. */
-const [SLOWEST_STEP, SLOWEST_RUN] = [1, 3600];
+const SLOWEST_STEP = 1;
+const SLOWEST_RUN = 3600;
 /** A speed that is suggested plays a run in so many seconds; or if it has no end, so many steps a second. */
-const [PLAYING_SECONDS, STEPS_PER_SECOND] = [30, 60];
+const PLAYING_SECONDS = 30;
+const STEPS_PER_SECOND = 60;
 
 /** @param {number | null} speed Null is as fast as can be. */
 function speedText(speed) {

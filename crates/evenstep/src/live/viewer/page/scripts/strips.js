@@ -109,7 +109,8 @@ export class Strips {
   }
 
   fitSpan() {
-    const [{ dt, steps, speed }, { rate, newest }] = [this.model, this.playhead];
+    const { dt, steps, speed } = this.model;
+    const { rate, newest } = this.playhead;
     const wanted = WINDOW_SECONDS * (speed ?? rate) || newest - this.rows.times[0];
     const span = Math.min(Math.max(wanted, LEAST_TICKS_SHOWN * dt), (steps || Infinity) * dt);
     if (span > this.usualSpan * WINDOW_SLACK || span < this.usualSpan / WINDOW_SLACK)

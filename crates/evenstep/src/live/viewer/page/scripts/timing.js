@@ -63,7 +63,8 @@ export class TimingCard {
 
   draw() {
     if (!this.news || this.canvas.clientWidth === 0) return;
-    const [context, counts] = [cleared(this.canvas), logarithmicBins(this.news.histogram)];
+    const context = cleared(this.canvas);
+    const counts = logarithmicBins(this.news.histogram);
     const decades = counts.size
       ? [...counts.keys()].map((bin) => Math.floor(bin / BINS_PER_DECADE))
       : [0];
