@@ -6,27 +6,25 @@
 //! A reliable writer serves both reliable and best-effort readers, and a best-effort reader takes from both
 //! kinds of writer. So those are ours, and any peer matches.
 
+mod network;
+mod unchanged;
+
 use std::collections::HashMap;
-use std::convert::Infallible;
-use std::env;
-use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 use std::task::{Wake, Waker};
 use std::thread::{self, Thread};
 
-use evenstep_diagnostics::{Error, Result, listed, printable};
-use rustdds::bytes::Bytes;
-use rustdds::no_key::{
-    DataWriter, Decode, DeserializerAdapter, SerializerAdapter, SimpleDataReader,
-};
+use evenstep_diagnostics::{Error, Result, printable};
+use rustdds::no_key::{DataWriter, SimpleDataReader};
 use rustdds::policy::{History, Reliability, ResourceLimits};
 use rustdds::{
     DomainParticipant, DomainParticipantBuilder, Duration, GUID, QosPolicies, QosPolicyBuilder,
-    RepresentationIdentifier, TopicKind,
+    TopicKind,
 };
 
-/// The highest domain whose ports fit in 16 bits.
-const MAX_DOMAIN: u16 = 232;
+pub use network::{Network, domain_from_environment};
+use unchanged::Unchanged;
+
 /// How many messages of a topic wait for our thread, if that is late.
 const DEPTH: i32 = 256;
 /// A writer keeps each message until every reliable reader has acknowledged it, and refuses new ones when they
@@ -34,72 +32,6 @@ const DEPTH: i32 = 256;
 const UNACKNOWLEDGED_BYTES: usize = 64 << 20;
 /// Roughly what RustDDS adds to each.
 const OVERHEAD_BYTES: usize = 256;
-
-/// Where a participant announces itself, and looks for others.
-///
-/// RustDDS listens on every address of the machine whatever this says, so it cannot be held to one machine.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Network {
-    All,
-    Interface(IpAddr),
-}
-
-impl Network {
-    /// `name` is `localhost`, `all`, or an interface's name or address. There need be none on a machine whose
-    /// only network is its own loopback.
-    pub fn choose(name: Option<&str>) -> Result<Network> {
-        let mut interfaces = netdev::get_interfaces();
-        interfaces.retain(|interface| !interface.ipv4.is_empty());
-        interfaces.sort_by_key(|interface| interface.index);
-        let names = || listed(interfaces.iter().map(|interface| printable(&interface.name)));
-        let loopback = Network::Interface(Ipv4Addr::LOCALHOST.into());
-        match name {
-            Some("localhost") => Ok(loopback),
-            Some("all") => Ok(Network::All),
-            None if !interfaces.is_empty()
-                && interfaces.iter().all(|interface| interface.is_loopback()) =>
-            {
-                Ok(loopback)
-            }
-            None => Err(Error::input(
-                "ROS 2 listens on every network of this machine, where anyone could set the inputs and read the topics",
-                "accept that with `--ros-network localhost`, which announces the run only on this machine; or give \
-                 `all`, or an interface such as eth0, to announce it there",
-            )),
-            Some(name) => {
-                let addresses = interfaces
-                    .iter()
-                    .flat_map(|it| it.ipv4.iter().map(|net| (&it.name, net.addr())));
-                let mut found =
-                    addresses.filter(|(own, address)| *own == name || address.to_string() == name);
-                found.next().map(|(_, address)| Network::Interface(address.into())).ok_or_else(
-                    || {
-                        let help = format!(
-                            "give `localhost`, `all`, or one of the interfaces: {}",
-                            names()
-                        );
-                        Error::input(
-                            format!("this machine has no network `{}`", printable(name)),
-                            help,
-                        )
-                    },
-                )
-            }
-        }
-    }
-}
-
-/// The one that `ROS_DOMAIN_ID` names, or 0.
-pub fn domain_from_environment() -> Result<u16> {
-    let given = env::var_os("ROS_DOMAIN_ID").filter(|text| !text.is_empty()).unwrap_or("0".into());
-    let text = given.to_string_lossy();
-    text.trim().parse().ok().filter(|&domain| domain <= MAX_DOMAIN).ok_or_else(|| {
-        Error::input(
-            format!("ROS_DOMAIN_ID is `{}`", printable(&text)),
-            format!("give it a number from 0 to {MAX_DOMAIN}"),
-        )
-    })
-}
 
 fn failed(error: impl std::fmt::Display) -> Error {
     Error::input(format!("cannot join ROS 2: {error}"), "check that the network is up").of_system()
@@ -263,47 +195,5 @@ struct Unparker(Thread);
 impl Wake for Unparker {
     fn wake(self: Arc<Self>) {
         self.0.unpark();
-    }
-}
-
-/// Tells RustDDS to leave a message's bytes as they are.
-#[derive(Clone)]
-struct Unchanged;
-
-impl SerializerAdapter<Vec<u8>> for Unchanged {
-    type Error = Infallible;
-
-    fn output_encoding() -> RepresentationIdentifier {
-        RepresentationIdentifier::CDR_LE
-    }
-
-    fn to_bytes(bytes: &Vec<u8>) -> std::result::Result<Bytes, Infallible> {
-        Ok(Bytes::copy_from_slice(bytes))
-    }
-}
-
-impl DeserializerAdapter<Vec<u8>> for Unchanged {
-    type Error = Infallible;
-    type Decoded = Vec<u8>;
-
-    fn supported_encodings() -> &'static [RepresentationIdentifier] {
-        &[RepresentationIdentifier::CDR_BE, RepresentationIdentifier::CDR_LE]
-    }
-
-    fn transform_decoded(bytes: Vec<u8>) -> Vec<u8> {
-        bytes
-    }
-}
-
-impl Decode<'_, Vec<u8>> for Unchanged {
-    type Error = Infallible;
-
-    /// Puts the header back, as a bag has it.
-    fn decode_bytes(
-        self,
-        body: &[u8],
-        encoding: RepresentationIdentifier,
-    ) -> std::result::Result<Vec<u8>, Infallible> {
-        Ok([&encoding.to_bytes()[..], &[0, 0], body].concat())
     }
 }
