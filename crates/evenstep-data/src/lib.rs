@@ -44,8 +44,8 @@ pub use elements::atomic_mass;
 pub use file::{DataFile, ReadSeek, Sheet, absolute};
 pub use log::{
     ATTOS, Channel, Column, DAY, DateOrder, Gap, HOUR, Keep, Log, LogCursor, LogFile, LogRow,
-    NANOSECOND, Order, SPREADSHEET_DATES, Selection, Stamp, StampKind, TimeColumn, UnitGuess,
-    in_seconds, parse_stamp, real_in_attos, time_unit,
+    NANOSECOND, Order, SPREADSHEET_DATES, Selection, Stamp, StampKind, StampUnit, TimeColumn,
+    UnitGuess, in_seconds, parse_stamp, real_in_attos, time_unit,
 };
 pub use members::{MemberTable, read_members};
 pub use numbers::{Numbers, read_numbers};

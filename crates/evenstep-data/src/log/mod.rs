@@ -47,7 +47,7 @@ pub use stamps::{Stamp, StampKind, parse_stamp};
 #[cfg(feature = "parquet")]
 pub use time_column::is_heading_of_time;
 pub use time_column::{TimeColumn, unit_of_clock};
-pub use units::time_unit;
+pub use units::{StampUnit, time_unit};
 
 /// A log whose rows take more stays in its file, unless they are far out of order.
 pub const MAX_HELD_BYTES: usize = 16 << 20;
@@ -76,9 +76,8 @@ pub struct Selection {
     /// The columns of the arrival, as for `time`, or none. Its unit is its own heading's, or else
     /// the time's.
     pub arrival: Vec<usize>,
-    /// The attoseconds in one unit of the time and of the arrival, from [`time_unit`]. Each
-    /// overrides its column's heading.
-    pub units: [Option<i128>; 2],
+    /// The units of the time and of the arrival. Each overrides its column's heading.
+    pub units: [Option<StampUnit>; 2],
     pub date_order: Option<DateOrder>,
     pub values: Vec<usize>,
     pub keep: Option<Keep>,

@@ -8,8 +8,8 @@ use super::preview::Preview;
 use super::profile::FirstCell;
 use super::stamps::{StampKind, StampReader, date_order_shown};
 use super::time_column::is_heading_of_date;
-use super::units::{self, HeadingUnit};
-use super::{ATTOS, Column, DateOrder, HOUR, Keep, LogFile, Selection};
+use super::units::{self, HeadingUnit, StampUnit, TwoFields};
+use super::{ATTOS, Column, DateOrder, Keep, LogFile, Selection};
 use crate::chunks::Fingerprint;
 use crate::table::{DecimalMarks, RecordStream};
 
@@ -61,13 +61,22 @@ impl ReadPlan {
             columns => match unit_of(preview, columns, given_arrival_unit, "arrival_unit") {
                 Ok(unit) => unit.filter(|unit| unit.guess != Some(UnitGuess::Seconds)),
                 // Its size alone, such as that of nanoseconds since a boot, is no fault.
-                Err(_) if !has_headed_unit(preview, columns[0]) => None,
+                Err(_) if given_arrival_unit.is_none() && !has_headed_unit(preview, columns[0]) => {
+                    None
+                }
                 Err(error) => return Err(within_file(error)),
             },
         };
         let stamp_unit = time_unit.as_ref().map_or(ATTOS, |numbers| numbers.unit);
+        // A test's first column is the stamp. If it names the clock too, it may mean the file's unit or seconds.
+        if stamp_unit != ATTOS && tested.iter().skip(1).any(|&column| time == [column]) {
+            return Err(within_file(Error::input(
+                "`keep` names the column of the stamps, which is not in seconds",
+                "write `t` in its place, and compare that with seconds",
+            )));
+        }
 
-        let stamp_fields = TwoFields::of(file, time[0], given_time_unit);
+        let stamp_fields = two_fields_of(file, time[0], given_time_unit);
         let unit_guess = match stamp_fields {
             None if preview.columns[time[0]].has_two_fields => Some(UnitGuess::HoursAndMinutes),
             _ => time_unit.as_ref().and_then(|numbers| numbers.guess),
@@ -77,7 +86,7 @@ impl ReadPlan {
         let reader = |columns: Vec<usize>, own_unit: Option<&NumericStamps>, given_unit| {
             let unit = own_unit.map_or(stamp_unit, |numbers| numbers.unit);
             let is_dated = own_unit.is_none() && has_compact_dates(preview, &columns);
-            let fields = TwoFields::of(file, columns[0], given_unit).or(stamp_fields);
+            let fields = two_fields_of(file, columns[0], given_unit).or(stamp_fields);
             let counts_minutes = fields == Some(TwoFields::MinutesAndSeconds);
             let mut reader = StampReader::new(columns, unit, marks, counts_minutes);
             reader.date_order = date_order;
@@ -146,13 +155,20 @@ fn decimal_marks(preview: &Preview, read: &[usize]) -> DecimalMarks {
 fn unit_of(
     preview: &Preview,
     columns: &[usize],
-    given: Option<i128>,
+    given: Option<StampUnit>,
     key: &str,
 ) -> Result<Option<NumericStamps>> {
     let heading = preview.headings.get(columns[0]);
     let headed = heading.and_then(units::of_heading);
     Ok(match (given, preview.columns[columns[0]].first, headed) {
-        (Some(unit), ..) => Some(NumericStamps::stated(unit)),
+        (Some(StampUnit::Attos(unit)), ..) => Some(NumericStamps::stated(unit)),
+        (Some(StampUnit::Clock(_)), Some(FirstCell::Number(first)), _) => {
+            return Err(Error::input(
+                format!("`{key}` is for stamps such as 17:30, but the first is the number {first}"),
+                r#"give the unit of the numbers, such as "min", or "days" for a spreadsheet's times"#,
+            ));
+        }
+        (Some(StampUnit::Clock(_)), ..) => None,
         _ if has_compact_dates(preview, columns) => None,
         (None, Some(FirstCell::Number(first)), _) => {
             Some(NumericStamps::infer(heading, first, &preview.label(columns[0]), key)?)
@@ -181,35 +197,12 @@ fn has_compact_dates(preview: &Preview, columns: &[usize]) -> bool {
     is_recent_day && ((moment.time.is_some() && !has_unit) || is_headed || columns.len() > 1)
 }
 
-/// What the two fields of a stamp such as `17:30` are.
-#[derive(Clone, Copy, PartialEq)]
-enum TwoFields {
-    HoursAndMinutes,
-    MinutesAndSeconds,
-}
-
-impl TwoFields {
-    /// By the unit that the model has `given`, or else the heading, or else the column's values.
-    fn of(file: &LogFile, column: usize, given: Option<i128>) -> Option<TwoFields> {
-        // A model's `hh:mm` arrives as an hour, and its `mm:ss` as a second. Minutes could mean either.
-        let by_model = match given {
-            Some(HOUR) => Some(TwoFields::HoursAndMinutes),
-            Some(ATTOS) => Some(TwoFields::MinutesAndSeconds),
-            _ => None,
-        };
-        let by_heading = file.unit(column).and_then(TwoFields::named);
-        let counts_minutes = file.preview.columns[column].counts_minutes;
-        by_model.or(by_heading).or(counts_minutes.then_some(TwoFields::MinutesAndSeconds))
+/// By the unit that the model has `given`, or else the heading, or else the column's values.
+fn two_fields_of(file: &LogFile, column: usize, given: Option<StampUnit>) -> Option<TwoFields> {
+    if let Some(StampUnit::Clock(fields)) = given {
+        return Some(fields);
     }
-
-    /// By a unit such as `mm:ss` or `h:min`.
-    fn named(unit: &str) -> Option<TwoFields> {
-        let unit = unit.to_lowercase();
-        let (first, last) = unit.split_once(':')?;
-        if first.starts_with('m') && last.starts_with('s') {
-            return Some(TwoFields::MinutesAndSeconds);
-        }
-        let has_no_seconds = !last.contains(':');
-        (first.starts_with('h') && has_no_seconds).then_some(TwoFields::HoursAndMinutes)
-    }
+    let by_heading = file.unit(column).and_then(TwoFields::named);
+    let counts_minutes = file.preview.columns[column].counts_minutes;
+    by_heading.or(counts_minutes.then_some(TwoFields::MinutesAndSeconds))
 }

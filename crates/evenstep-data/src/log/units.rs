@@ -34,6 +34,45 @@ pub fn named_unit(word: &str) -> Option<i128> {
     UNITS.iter().find(|(_, names)| names.split(' ').any(|name| name == word)).map(|unit| unit.0)
 }
 
+/// How a model says that a column's stamps are written.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum StampUnit {
+    /// The attoseconds in the unit of plain numbers. It has no bearing on dates or times of day.
+    Attos(i128),
+    Clock(TwoFields),
+}
+
+impl StampUnit {
+    /// From `hh:mm`, `mm:ss` or a [`time_unit`].
+    pub fn named(name: &str) -> Option<StampUnit> {
+        match name {
+            "hh:mm" => Some(StampUnit::Clock(TwoFields::HoursAndMinutes)),
+            "mm:ss" => Some(StampUnit::Clock(TwoFields::MinutesAndSeconds)),
+            _ => time_unit(name).map(StampUnit::Attos),
+        }
+    }
+}
+
+/// What the two fields of a stamp such as `17:30` are.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum TwoFields {
+    HoursAndMinutes,
+    MinutesAndSeconds,
+}
+
+impl TwoFields {
+    /// From a heading's unit, such as `mm:ss` or `h:min`.
+    pub(super) fn named(unit: &str) -> Option<TwoFields> {
+        let unit = unit.to_lowercase();
+        let (first, last) = unit.split_once(':')?;
+        if first.starts_with('m') && last.starts_with('s') {
+            return Some(TwoFields::MinutesAndSeconds);
+        }
+        let has_no_seconds = !last.contains(':');
+        (first.starts_with('h') && has_no_seconds).then_some(TwoFields::HoursAndMinutes)
+    }
+}
+
 /// What a heading says of its unit of time.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum HeadingUnit {

@@ -161,6 +161,35 @@ fn a_stopwatch_is_not_taken_for_the_time_of_day() {
 }
 
 #[test]
+fn a_unit_of_numbers_and_a_form_of_clock_do_not_stand_for_each_other() {
+    let minutes = "dt = 60, steps = 2, origin = 'first-sample'";
+    let seconds = "dt = 1, steps = 2, origin = 'first-sample'";
+    let times_of_day = "Time,q\n17:30,1\n17:31,2\n17:32,3\n";
+    let stopwatch = "Time,q\n47:30,1\n47:31,2\n47:32,3\n";
+    for unit in ["s", "ms", "min", "h"] {
+        let keys = format!("time_unit = '{unit}'");
+        assert_eq!(
+            run("dt = 30, steps = 2, origin = 'first-sample'", &keys, times_of_day)
+                .unwrap()
+                .signal("u"),
+            [1.0, 1.0, 2.0],
+            "{unit}"
+        );
+        assert_eq!(run(seconds, &keys, stopwatch).unwrap().signal("u"), [1.0, 2.0, 3.0], "{unit}");
+    }
+
+    for form in ["hh:mm", "mm:ss"] {
+        let numbers = "Time,q\n0.5,1\n0.75,2\n";
+        let refusal = run(minutes, &format!("time_unit = '{form}'"), numbers);
+        assert_refused(refusal, &["`time_unit` is for stamps such as 17:30", "0.5", "days"]);
+
+        let arrivals = "Time,q,got\n17:30,1,0.5\n17:31,2,0.75\n";
+        let keys = format!("arrival = 'got'\narrival_unit = '{form}'");
+        assert_refused(run(minutes, &keys, arrivals), &["`arrival_unit` is for stamps"]);
+    }
+}
+
+#[test]
 fn nanoseconds_since_a_boot_are_not_taken_for_a_date() {
     let seconds = "dt = 1, steps = 2, origin = 'first-sample'";
     let log = |first: u64, interval: u64| {

@@ -20,6 +20,31 @@ fn signal(steps: u64, keys: &str, log: &str) -> Vec<f64> {
 }
 
 #[test]
+fn keep_refuses_a_name_that_could_mean_two_things() {
+    let log = "Time (ms),u,k\n0,10,0\n1000,11,1\n2000,12,0\n";
+    let read = |keep: &str| {
+        let input = format!("inputs.u = {{ file = 'log.csv', column = 'u', keep = '{keep}' }}");
+        let text = format!("parameters.k = 1\nsystem.equations = \"x' = k*u\"\n{input}");
+        with_files(&text, &[("log.csv", log)]).0
+    };
+    crate::assert_refused(read("k > 0"), "both a parameter and a column");
+    crate::assert_refused(read("Time < 1500"), "write `t`");
+    assert_eq!(
+        signal(1, "column = 'u'\nkeep = 'k > 0 and t < 1.5'\ndefault = 0", log),
+        [0.0, 11.0]
+    );
+}
+
+#[test]
+fn t_in_keep_is_the_stamp_in_seconds_whatever_the_headings() {
+    for header in ["t (ms),u,k", "t_ms,u,k", "T [ms],u,k", "Time (ms),u,t", "Time (ms),u,T"] {
+        let log = format!("{header}\n0,10,a\n1000,11,b\n2000,12,c\n");
+        let kept = signal(2, "time = 1\ncolumn = 'u'\nkeep = 't < 1.5'", &log);
+        assert_eq!(kept, [10.0, 11.0, 11.0], "{header}");
+    }
+}
+
+#[test]
 fn a_held_input_takes_the_newest_sample_that_has_arrived() {
     let log = "t,u\n1,10\n2.5,20\n2.7,30\n4,40\n";
     assert_eq!(signal(5, "", log), [10.0, 10.0, 10.0, 30.0, 40.0, 40.0]);

@@ -108,6 +108,7 @@ fn a_wrong_key_of_a_logged_topic_is_named() {
         ("sheet = 1", "`sheet` is for a table"),
         ("type = 'std_msgs/Float64'", "has the type gyro"),
         ("time_unit = 'days'\ntime = 'timestamp'", "thousands of years"),
+        ("time_unit = 'mm:ss'\ntime = 'timestamp'", "a message's time is a number"),
         ("keep = 'x < 0'", "`keep` rejects every message"),
     ] {
         assert_refused(flight(&two_gyros(), keys).0, expected);

@@ -8,7 +8,7 @@ use proptest::test_runner::RngSeed;
 
 use super::{MILLI, Saved, samples, scan, scan_with};
 use crate::tests::{assert_noted, assert_refused};
-use crate::{ATTOS, time_unit};
+use crate::{ATTOS, StampUnit, time_unit};
 
 #[test]
 fn the_column_with_the_best_claim_holds_the_stamps() {
@@ -74,7 +74,7 @@ fn a_headings_factor_scales_its_unit() {
     ] {
         let text = format!("{heading},v\n3,1\n");
         assert_refused(scan(&text), "time_unit");
-        let told = scan_with(&text, |selection| selection.units[0] = time_unit("10 ms"));
+        let told = scan_with(&text, |selection| selection.units[0] = StampUnit::named("10 ms"));
         assert_eq!(told.unwrap().stamps[0], 30 * MILLI);
     }
     assert_eq!(["0 ms", "-1 s", "10", "ten ms"].map(time_unit), [None; 4]);

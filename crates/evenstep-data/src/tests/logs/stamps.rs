@@ -1,6 +1,6 @@
 use super::{MILLI, samples, scan, scan_with};
 use crate::tests::{assert_noted, assert_refused};
-use crate::{ATTOS, DateOrder, parse_stamp, time_unit};
+use crate::{ATTOS, DateOrder, StampUnit, parse_stamp};
 
 /// 28 August 2025 is 55 years with 14 leap days, and then 239 days, after 1970.
 const MIDNIGHT: i128 = (55 * 365 + 14 + 239) * 86_400;
@@ -77,7 +77,7 @@ fn the_unit_is_the_callers_then_the_headers() {
     ] {
         let text = format!("{header}\n3,1\n");
         assert_eq!(scan(&text).unwrap().stamps[0], 3 * unit, "{header}");
-        let log = scan_with(&text, |selection| selection.units[0] = time_unit("h")).unwrap();
+        let log = scan_with(&text, |selection| selection.units[0] = StampUnit::named("h")).unwrap();
         assert_eq!(log.stamps[0], 3 * 3600 * ATTOS);
     }
     assert_noted(&scan("t (ticks),v\n3,1\n").unwrap().notes, "were read as seconds");

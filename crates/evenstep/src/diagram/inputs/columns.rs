@@ -1,6 +1,6 @@
 //! The keys with which an input names the columns of a table, or the fields of a message.
 
-use evenstep_data::{Column, time_unit};
+use evenstep_data::{Column, StampUnit};
 use evenstep_diagnostics::Result;
 use evenstep_equations::check_name;
 
@@ -79,8 +79,8 @@ pub fn signal_name(heading: &str) -> Option<String> {
     Some(words.collect::<Vec<_>>().join("_")).filter(|name| check_name(name).is_ok())
 }
 
-/// The attoseconds in `time_unit` and in `arrival_unit`, where they are given.
-pub fn stamp_units(at: &Cursor, table: &InputTable) -> Result<[Option<i128>; 2]> {
+/// `time_unit` and `arrival_unit`, where they are given.
+pub fn stamp_units(at: &Cursor, table: &InputTable) -> Result<[Option<StampUnit>; 2]> {
     let unit = |key: &str, name: &Option<String>| {
         let unknown = |name| {
             at.key(key).error(
@@ -88,13 +88,7 @@ pub fn stamp_units(at: &Cursor, table: &InputTable) -> Result<[Option<i128>; 2]>
                 r#"the units are s, ms, us, ns, min, h and days, multiples such as "10 ms", "hh:mm" and "mm:ss""#,
             )
         };
-        // For stamps such as `17:30`, each form goes by the unit that the other lacks.
-        let parse = |name: &str| match name {
-            "hh:mm" => time_unit("h"),
-            "mm:ss" => time_unit("s"),
-            _ => time_unit(name),
-        };
-        name.as_ref().map(|name| parse(name).ok_or_else(|| unknown(name))).transpose()
+        name.as_ref().map(|name| StampUnit::named(name).ok_or_else(|| unknown(name))).transpose()
     };
     Ok([unit("time_unit", &table.time_unit)?, unit("arrival_unit", &table.arrival_unit)?])
 }

@@ -11,10 +11,10 @@ use crate::file::Cursor;
 #[derive(Debug)]
 pub struct Keep {
     condition: SignalExpression,
-    /// What its test is given: the stamp, and then a cell for each name that the condition reads.
+    /// What its test is given: the stamp, and then a cell for each of `names`.
     pub cells: Vec<Cell>,
-    /// What the condition calls `row`, if it reads that. In a model's part, the name has a prefix.
-    row_name: Option<String>,
+    /// Those that the condition reads, but for `row`.
+    names: Vec<String>,
 }
 
 /// One value of a row.
@@ -43,9 +43,19 @@ impl RowNames<'_> {
         self.parameters.local_name(name) == "row"
     }
 
+    /// The file's column that has the name of a parameter, if there is one.
+    fn column_called_as(&self, parameter: usize) -> Option<&String> {
+        let name = self.parameters.local_name(self.parameters.all().get(parameter)?);
+        self.in_file.iter().find(|heading| *heading == name)
+    }
+
     fn cell(&self, name: &str) -> Option<Cell> {
         // In a model's part every name has that part's prefix, which no heading has.
         let heading = self.parameters.local_name(name);
+        // `t` is the stamp in seconds, whatever column has that heading.
+        if heading == "t" {
+            return None;
+        }
         let part = name
             .strip_prefix(self.owner)
             .and_then(|rest| rest.strip_prefix('.'))
@@ -70,13 +80,20 @@ impl Keep {
     pub fn parse(at: &Cursor, text: &str, names: &RowNames) -> Result<Keep> {
         let condition = SignalExpression::parse(text, names.parameters, names)
             .map_err(|problem| at.problem(problem))?;
-        // `row` has no cell of its own.
-        let cells =
-            condition.inputs().iter().map(|input| names.cell(&input.name).unwrap_or(Cell::Stamp));
+        let read = condition.inputs().iter().filter(|input| !names.is_row(&input.name));
+        let read: Vec<String> = read.map(|input| input.name.clone()).collect();
+        let cells = read.iter().map(|name| names.cell(name).expect("only these were parsed"));
         let cells = [Cell::Stamp].into_iter().chain(cells).collect();
-        let row = condition.inputs().iter().find(|input| names.is_row(&input.name));
-        let row_name = row.map(|input| input.name.clone());
-        Ok(Keep { condition, cells, row_name })
+        let keep = Keep { condition, cells, names: read };
+
+        let clash = keep.parameters_read().find_map(|index| names.column_called_as(index));
+        if let Some(name) = clash {
+            return Err(at.error(
+                format!("`{name}` is both a parameter and a column of the file"),
+                "rename the parameter, or give the column another name under `columns`",
+            ));
+        }
+        Ok(keep)
     }
 
     pub fn parameters_read(&self) -> impl Iterator<Item = usize> {
@@ -88,18 +105,15 @@ impl Keep {
     pub fn test(&self, parameters: &[f64]) -> Arc<RowTest> {
         let expression = self.condition.clone();
         let parameters = parameters.to_vec();
-        let row_name = self.row_name.clone();
+        let names = self.names.clone();
         Arc::new(move |row: u64, cells: &[f64]| {
             let leaf = |leaf: Leaf| match leaf {
                 Leaf::Parameter(index) => parameters[index],
-                Leaf::Signal(name) if Some(name) == row_name.as_deref() => row as f64,
-                Leaf::Signal(name) => {
-                    cells[1 + expression
-                        .inputs()
-                        .iter()
-                        .take_while(|input| input.name != name)
-                        .count()]
-                }
+                Leaf::Signal(name) => match names.iter().position(|known| known == name) {
+                    Some(index) => cells[1 + index],
+                    // The only other name is `row`.
+                    None => row as f64,
+                },
                 _ => cells[0],
             };
             expression.values(0..1, 0.0, leaf)[0].abs() > 0.0

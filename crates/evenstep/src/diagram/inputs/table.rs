@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use evenstep_data::rows::RowTest;
-use evenstep_data::{Column, DataFile, DateOrder, Keep, Log, LogFile, Selection};
+use evenstep_data::{Column, DataFile, DateOrder, Keep, Log, LogFile, Selection, StampUnit};
 use evenstep_diagnostics::Result;
 
 use super::columns::{signal_name, stamp_columns, stamp_units, value_columns};
@@ -18,7 +18,7 @@ pub struct TableColumns {
     pub time: Vec<usize>,
     pub arrival: Vec<usize>,
     /// The units of the stamps and of the times of arrival, if the model gives them.
-    units: [Option<i128>; 2],
+    units: [Option<StampUnit>; 2],
     date_order: Option<DateOrder>,
     /// The column of each signal.
     pub values: Vec<usize>,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use evenstep_data::rows::{MAX_HELD_BYTES, RowTest};
-use evenstep_data::{Column, Log};
+use evenstep_data::{Column, Log, StampUnit};
 use evenstep_diagnostics::Result;
 use evenstep_ros::log::{Clock, RobotLog, RowFilter, TopicLog, TopicSelection};
 use evenstep_ros::message::{Content, FieldPath, MessageType, full_name};
@@ -70,6 +70,8 @@ impl TopicColumns {
             .map_err(|error| at.key("topic").place(error))?;
 
         let [time_unit, arrival_unit] = stamp_units(at, table)?;
+        let time_unit = unit_of_field(&at.key("time_unit"), time_unit)?;
+        let arrival_unit = unit_of_field(&at.key("arrival_unit"), arrival_unit)?;
         if time_unit.is_some() && table.time.is_none() {
             return Err(at.key("time_unit").error(
                 "a message's own stamp has its unit",
@@ -242,4 +244,16 @@ fn choose_fields(
         _ => {}
     }
     Ok((parts, values))
+}
+
+/// The attoseconds in the unit that a model gives for a field of time.
+fn unit_of_field(at: &Cursor, given: Option<StampUnit>) -> Result<Option<i128>> {
+    match given {
+        None => Ok(None),
+        Some(StampUnit::Attos(unit)) => Ok(Some(unit)),
+        Some(StampUnit::Clock(_)) => Err(at.error(
+            "a message's time is a number, and this unit is for stamps such as 17:30",
+            r#"give the unit of the number, such as "us""#,
+        )),
+    }
 }
