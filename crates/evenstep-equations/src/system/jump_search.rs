@@ -21,6 +21,11 @@ const SHARE_OF_VALUE: f64 = 1e-13;
 /// Where that change is sampled, as parts of the distance moved. They are not round numbers, which
 /// would fall on the zeros of a periodic wave.
 const NEARBY: [f64; 2] = [-0.193, 0.271];
+/// In time, it is sampled over at least this part of the clock's reading. The rounding that is then
+/// allowed is the change over about a hundred neighbouring doubles.
+const LEAST_OF_CLOCK: f64 = 1e-7;
+/// The slope before a jump is taken over this part of the variable's size.
+const NUDGE: f64 = 1e-11;
 /// The sizes at which the other variables are held in turn, since `t > 1 and x < 0` needs both to move.
 const HELD_SIZES: [f64; 3] = [1.0, 1e6, -1e6];
 /// After evaluating so many nodes, a search finds no more jumps. Only models of very many like
@@ -102,7 +107,8 @@ impl<'a> JumpSearch<'a> {
 
                 let size = direction * (after.value - near.value);
                 let is_rounding = size.abs() <= self.rounding(plan, variable, &after, distance);
-                let is_wrap = near.changed(&after).any(|branch| self.is_wrap(plan, branch, size));
+                let is_wrap = near.changed(&after).any(|branch| self.is_turn(plan, branch, size))
+                    && self.runs_against(plan, variable, &near, &after);
                 if !(is_rounding || is_wrap || size.is_nan()) {
                     // Just after 0 comes 5e-324, which would be no help in a message.
                     let at = if after.at.is_normal() { after.at } else { 0.0 };
@@ -118,16 +124,32 @@ impl<'a> JumpSearch<'a> {
 
     /// The largest jump that is put down to rounding, at a sample that is about `distance` from the origin.
     fn rounding(&mut self, plan: &Plan, variable: Symbol, sample: &Sample, distance: f64) -> f64 {
-        let reach = distance.max(sample.at.abs());
+        // A clock may start anywhere, so its reading is no measure of what is near.
+        let part_of_reading = if variable == Symbol::Time { LEAST_OF_CLOCK } else { 1.0 };
+        let reach = distance.max(part_of_reading * sample.at.abs());
         let [before, after] =
             NEARBY.map(|part| self.sample(plan, variable, sample.at + part * reach).value);
         let change = (before - sample.value).abs().max((after - sample.value).abs());
         (SHARE_OF_CHANGE * change).max(SHARE_OF_VALUE * sample.value.abs())
     }
 
-    /// Whether `wrap` or `mod` takes a whole turn from an angle, in radians or degrees. The angle
-    /// has then not moved.
-    fn is_wrap(&self, plan: &Plan, branch: usize, size: f64) -> bool {
+    /// Whether a jump goes against the slope that led up to it. That of an angle that wraps does, and
+    /// that of a staircase does not.
+    fn runs_against(
+        &mut self,
+        plan: &Plan,
+        variable: Symbol,
+        near: &Sample,
+        after: &Sample,
+    ) -> bool {
+        let back = (NUDGE * near.at.abs().max(1.0)).copysign(near.at - after.at);
+        let earlier = self.sample(plan, variable, near.at + back);
+        (near.value - earlier.value) * (after.value - near.value) < 0.0
+    }
+
+    /// Whether a `floor`, as in `wrap` or `mod`, makes a jump of a whole turn, in radians or degrees.
+    /// An angle that wraps so has not moved.
+    fn is_turn(&self, plan: &Plan, branch: usize, size: f64) -> bool {
         let is_turn = |turn: &f64| (size.abs() / turn - 1.0).abs() < SHARE_OF_CHANGE;
         let op = self.system.graph.op(plan.roots()[1 + branch]);
         matches!(op, Op::Unary(Unary::Floor, _)) && [TAU, 360.0].iter().any(is_turn)
@@ -163,8 +185,7 @@ impl<'a> JumpSearch<'a> {
     }
 
     /// Where a symbol stands while another is moved. A state has an arbitrary value of about this
-    /// `size`, as its initial
-    /// one is often 0, which would hide the jump of the mass in `(m*v)'`.
+    /// `size`, as its initial one is often 0, which would hide the jump of the mass in `(m*v)'`.
     fn value_of(&self, symbol: Symbol, size: f64) -> f64 {
         let arbitrary = |index: u32| size * (INVERSE_GOLDEN_RATIO * f64::from(index + 1)).fract();
         match symbol {

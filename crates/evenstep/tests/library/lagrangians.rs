@@ -86,6 +86,8 @@ fn a_prime_on_a_jump_is_refused() {
         ("road = min(t, 2)\nx'' = road''", "jumps by -1 at t = 2"),
         ("y = if(abs(t - 1.5) < 0.1, 1, 0)\nx' = y'", "jumps by 1 at t = 1.4"),
         ("y = if(t < 1, 0, 360)\nx' = y'", "jumps by 360"),
+        ("y = 360*floor(t)\nx' = y'", "jumps by 360"),
+        ("y = t + 2*pi*floor(t)\nx' = y'", "jumps by 6.28"),
         ("y = 1e7 + (t > 1)\nx' = y'", "jumps by 1 at"),
         ("y = if(t > 1 and s > 1.5, 1, 0)\ns' = 1\nx' = y'", "jumps by 1 at"),
         ("m = if(t < 1, 1, 2)\n(m*v)' = 1", "at t = 1"),
@@ -118,6 +120,17 @@ fn a_prime_on_pieces_that_meet_gives_their_change() {
     }
     let wrapping = model("", "y = wrap(5*t)\nx' = y'");
     assert_near(after(&wrapping, &settings(Method::Rk4, "0.01"), 200).values()[0], 10.0, 1e-12);
+}
+
+#[test]
+fn a_jump_is_told_from_a_corner_on_a_clock_that_starts_late() {
+    let start = |pieces: &str| {
+        let text = format!("run.start = 1700000000\nsystem.equations = \"x' = ({pieces})'\"");
+        Model::parse(&text).unwrap().start(&settings(Method::Rk4, "0.01"))
+    };
+    crate::assert_refused(start("t + if(t > 1700000001, 100, 0)"), "jumps by 100");
+    assert!(start("if(t > 1700000001, 3*(t - 1700000001), 0)").is_ok());
+    assert!(start("mod(20*t, 360)").is_ok());
 }
 
 #[test]
