@@ -67,5 +67,5 @@ pub mod internal {
     pub use crate::error::{Fault, Part};
     pub use crate::scene::{ObstacleOutline, Outline, Surface};
     pub use crate::signal::{COLUMNS, ON_REQUEST, Readable, Signal, TOTALS};
-    pub use crate::world::{Freedom, Lookout, Mark, MissedImpulse, Prospects, Tangent};
+    pub use crate::world::{Freedom, Lookout, Mark, MissedImpulse, Moon, Prospects, Tangent};
 }

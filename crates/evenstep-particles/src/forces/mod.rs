@@ -18,6 +18,7 @@ use evenstep_equations::{ParameterScope, RateBounds, System};
 pub(crate) use field::FieldContext;
 pub use field::{Field, FieldKernel};
 pub use fluid::{Fluid, FluidTerm};
+pub(crate) use gravity::{Attraction, GravityLaw};
 pub use gravity::{FewBodies, Gravity, Splitting};
 pub use pairs::{LennardJones, Pair};
 pub use springs::{Edge, Springs};
@@ -227,26 +228,6 @@ pub(crate) struct StepHints<'a> {
     pub step_limit: Option<(f64, &'static str)>,
     /// Where a field's expressions jump or have a kink.
     pub bounds: Option<FieldBounds<'a>>,
-    /// Whether it is gravity among too many bodies to look at every pair.
-    pub is_tree: bool,
-}
-
-/// Which bodies a gravity acts between, and how strongly.
-#[derive(Clone, Debug)]
-pub(crate) struct Attraction {
-    pub members: Members,
-    /// For gravity between two groups, the first id of the later one.
-    pub boundary: Option<usize>,
-    pub constant: f64,
-    pub softening_squared: f64,
-}
-
-impl Attraction {
-    /// Whether it acts between these two particles.
-    pub fn joins(&self, one: usize, other: usize) -> bool {
-        let is_across = self.boundary.is_none_or(|first| (one < first) != (other < first));
-        is_across && self.members.contains(one) && self.members.contains(other)
-    }
 }
 
 /// The discontinuities in a field's expressions, with what is needed to evaluate them.

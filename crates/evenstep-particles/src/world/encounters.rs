@@ -4,88 +4,128 @@
 //! time of about b/v (the impulse approximation). If that time is far under the step, then no
 //! evaluation of the forces may see the encounter, at any refinement.
 
+use std::iter::repeat;
+
 use super::World;
-use super::lookout::MissedImpulse;
-use crate::forces::{Attraction, point};
+use super::missed_impulse::MissedImpulse;
+use crate::forces::{Attraction, GravityLaw, point};
+use crate::roster::Members;
 use crate::vector::Vec3;
 
 /// An encounter that lasts this part of a step is seen well enough for refinements to disagree about it.
-const SEEN: f64 = 0.25;
-/// Enough to find the moment of an encounter to a trillionth of the time between two looks.
+pub const SEEN: f64 = 0.25;
+/// Enough to find the moment of an encounter to a trillionth of the time between two searches.
 const BISECTIONS: usize = 40;
-/// The next look may wait for this part of the time in which the nearest pair could meet, and for at
-/// most so many steps, as speeds change.
+/// A search of all the pairs may wait until one could have closed this part of its gap, and for at most
+/// so many steps.
 const WAIT: f64 = 0.05;
 const LONGEST_WAIT: u64 = 256;
 
 /// Follows the pairs of one gravity.
 pub struct Encounters {
-    attraction: Attraction,
-    /// The members that have mass, but for one whose pull the method follows exactly.
-    sources: Vec<usize>,
+    law: GravityLaw,
+    pulls: Vec<Pull>,
     /// By id.
     missed: Vec<MissedImpulse>,
-    /// The state and the tick at the last look. The state is empty before the first.
+    /// The state and the tick at the last search. The state is empty before the first.
     previous_state: Vec<f64>,
     previous_tick: u64,
-    /// No pair can meet before this tick.
-    next_tick: u64,
+    /// Then, the least distance of any pair, and the least time in which one could meet at its speed.
+    least_distance: f64,
+    least_time: f64,
+    last_tick: u64,
+}
+
+/// Some bodies that have mass, and those that they attract.
+struct Pull {
+    sources: Members,
+    targets: Members,
 }
 
 /// Where one body is relative to another, and how it moves.
 #[derive(Clone, Copy)]
-struct Separation {
-    position: Vec3,
-    velocity: Vec3,
+pub struct Separation {
+    pub position: Vec3,
+    pub velocity: Vec3,
 }
 
 impl Encounters {
-    pub fn new(attraction: Attraction, masses: &[f64], central: Option<usize>) -> Encounters {
-        let is_source = |&id: &usize| masses[id] > 0.0 && Some(id) != central;
+    /// For a run that ends at `last_tick`. It leaves out the pairs of any `central` body.
+    pub fn new(
+        attraction: &Attraction,
+        masses: &[f64],
+        central: Option<usize>,
+        last_tick: u64,
+    ) -> Encounters {
+        let members = attraction.members.filter(|id| Some(id) != central);
+        let pull = |sources: &Members, targets: &Members| Pull {
+            sources: sources.filter(|id| masses[id] > 0.0),
+            targets: targets.clone(),
+        };
+        let pulls = match attraction.boundary {
+            Some(boundary) => {
+                let earlier = members.filter(|id| id < boundary);
+                let later = members.filter(|id| id >= boundary);
+                vec![pull(&earlier, &later), pull(&later, &earlier)]
+            }
+            None => vec![pull(&members, &members)],
+        };
         Encounters {
-            sources: attraction.members.ids().filter(is_source).collect(),
+            law: attraction.law,
+            pulls,
             missed: vec![MissedImpulse::default(); masses.len()],
-            attraction,
             previous_state: Vec::new(),
             previous_tick: 0,
-            next_tick: 0,
+            least_distance: 0.0,
+            least_time: 0.0,
+            last_tick,
         }
     }
 
     /// Takes in the motion up to a later tick.
     pub fn look(&mut self, world: &World) {
-        if world.tick() < self.next_tick {
-            return;
+        let ticks = world.tick() - self.previous_tick;
+        let interval = ticks as f64 * world.clock.dt().to_f64();
+        if !self.previous_state.is_empty() {
+            // A pair closes at its earlier speed, and by what each body's velocity has changed since.
+            let closed = interval / self.least_time
+                + 2.0 * interval * self.largest_change_of_velocity(world) / self.least_distance;
+            if closed < WAIT && ticks < LONGEST_WAIT && world.tick() < self.last_tick {
+                return;
+            }
+            self.search(world, interval);
         }
-        let steps_to_meet = if self.previous_state.is_empty() { 0.0 } else { self.search(world) };
         world.state[..].clone_into(&mut self.previous_state);
         self.previous_tick = world.tick();
-        self.next_tick = world.tick() + LONGEST_WAIT.min((WAIT * steps_to_meet) as u64);
     }
 
-    /// Adds the encounters since the last look. Returns the fewest steps in which any pair could now
-    /// meet, at its present speed.
-    fn search(&mut self, world: &World) -> f64 {
-        let Attraction { members, constant, softening_squared, .. } = &self.attraction;
-        let shape = &world.constants.shape;
+    /// Since the last search.
+    fn largest_change_of_velocity(&self, world: &World) -> f64 {
+        let before = world.constants.shape.velocities(&self.previous_state);
+        let now = world.velocities();
+        let changes = (0..world.count()).map(|id| Vec3(point(&now, id)) - Vec3(point(&before, id)));
+        changes.map(|change| change.dot(change)).fold(0.0, f64::max).sqrt()
+    }
+
+    /// Adds the encounters in the `interval` since the last search, and notes how near the pairs now are.
+    fn search(&mut self, world: &World, interval: f64) {
+        let GravityLaw { constant, softening_squared } = self.law;
         let dt = world.clock.dt().to_f64();
-        let interval = (world.tick() - self.previous_tick) as f64 * dt;
-        let separation = |state: &[f64], id: usize, source: usize| {
-            let [position, velocity] = [shape.axes(state), shape.velocities(state)]
-                .map(|axes| Vec3(point(&axes, id)) - Vec3(point(&axes, source)));
-            Separation { position, velocity }
-        };
-        let mut soonest_squared = f64::INFINITY;
-        for &source in &self.sources {
-            for id in members.ids().filter(|&id| id != source) {
-                let now = separation(&world.state, id, source);
-                let time_squared = now.position.dot(now.position) / now.velocity.dot(now.velocity);
-                soonest_squared = soonest_squared.min(time_squared);
+        let mut least_distance_squared = f64::INFINITY;
+        let mut least_time_squared = f64::INFINITY;
+        let sources = self.pulls.iter().flat_map(|pull| pull.sources.ids().zip(repeat(pull)));
+        for (source, pull) in sources {
+            for id in pull.targets.ids().filter(|&id| id != source) {
+                let now = Separation::between(world, &world.state, id, source);
+                let distance_squared = now.position.dot(now.position);
+                let time_squared = distance_squared / now.velocity.dot(now.velocity);
+                least_distance_squared = least_distance_squared.min(distance_squared);
+                least_time_squared = least_time_squared.min(time_squared);
                 let may_have_met = time_squared < 4.0 * interval * interval && now.is_receding();
-                if !may_have_met || !self.attraction.joins(id, source) {
+                if !may_have_met {
                     continue;
                 }
-                let before = separation(&self.previous_state, id, source);
+                let before = Separation::between(world, &self.previous_state, id, source);
                 if before.is_receding() {
                     continue;
                 }
@@ -95,8 +135,8 @@ impl Encounters {
                 let speed = closest.velocity.length();
                 if distance < SEEN * dt * speed {
                     // No encounter does more than reverse the motion.
-                    let pull = constant.abs() * world.masses()[source];
-                    let impulse = 2.0 * speed.min(pull / (distance * speed));
+                    let mu = constant.abs() * world.masses()[source];
+                    let impulse = 2.0 * speed.min(mu / (distance * speed));
                     self.missed[id].add(MissedImpulse {
                         total: impulse,
                         largest: impulse,
@@ -106,18 +146,31 @@ impl Encounters {
                 }
             }
         }
-        soonest_squared.sqrt() / dt
+        self.least_distance = least_distance_squared.sqrt();
+        self.least_time = least_time_squared.sqrt();
     }
 
-    /// That of the particle that has missed the most, if any has.
     pub fn most_missed(&self) -> Option<MissedImpulse> {
-        let missed = self.missed.iter().filter(|missed| missed.total > 0.0);
-        missed.max_by(|a, b| a.total.total_cmp(&b.total)).copied()
+        MissedImpulse::largest_total(&self.missed)
     }
 }
 
 impl Separation {
-    fn is_receding(self) -> bool {
+    /// Of the body `id` from the `other`, in a `state` of this world.
+    #[inline]
+    pub fn between(world: &World, state: &[f64], id: usize, other: usize) -> Separation {
+        let shape = &world.constants.shape;
+        let [position, velocity] = [shape.axes(state), shape.velocities(state)]
+            .map(|axes| Vec3(point(&axes, id)) - Vec3(point(&axes, other)));
+        Separation { position, velocity }
+    }
+
+    /// The inverse of the semi-major axis, by the vis-viva equation. It is negative for a hyperbola.
+    pub fn inverse_axis(self, mu: f64) -> f64 {
+        2.0 / self.position.length() - self.velocity.dot(self.velocity) / mu
+    }
+
+    pub fn is_receding(self) -> bool {
         self.position.dot(self.velocity) > 0.0
     }
 }

@@ -48,8 +48,9 @@ fn polynomial<S: Whole>(simd: S, series: [f64; SERIES_TERMS], z: Vector<S>) -> V
 }
 
 /// The anomaly after the time r·u, where `eta` and `zeta` are divided by r. It reverts the series
-/// u = X + η·X²/2 + ζ·X³/6 − βη·X⁴/24 − βζ·X⁵/120 (Abramowitz and Stegun, 3.6.25). At this order, one
-/// iteration is enough for a planet's usual step.
+/// u = X + η·X²/2 + ζ·X³/6 − βη·X⁴/24 − βζ·X⁵/120 (Abramowitz and Stegun, 3.6.25). One iteration
+/// from there is enough for a drift of 1/14 of an orbit of eccentricity 0.05, or 1/30 of one of 0.2. A
+/// cubic guess reaches only a quarter as far.
 #[inline(always)]
 fn first_guess<S: Whole>(
     simd: S,

@@ -4,37 +4,35 @@
 
 use std::collections::BTreeMap;
 
-use evenstep_core::internal::QuadratureNode;
+use evenstep_core::internal::{Extremes, QuadratureNode, extremes};
 use evenstep_equations::{Interval, Parabola, Passage, RateBounds, StepPath, Target};
 
 use super::World;
 use super::encounters::Encounters;
+use super::missed_impulse::MissedImpulse;
+use super::periapses::Periapses;
 use crate::forces::FieldBounds;
 use crate::signal::{COLUMNS, ID, MASS, Signal};
 use crate::workers::lock;
 
+/// What has the rates that a watch bounds.
+#[derive(Clone, Copy)]
+enum Subject {
+    /// A particle in a field, by its id. Its coordinates are the first columns.
+    Particle(usize),
+    Equations,
+}
+
 /// The bounds on one field, or on the equations, with the values that they read.
 struct Watch {
     bounds: RateBounds,
-    /// For a field, its particles. Their coordinates are the first columns.
-    members: Option<Vec<usize>>,
+    subjects: Vec<Subject>,
+    /// How many columns each subject has to itself.
+    own_columns: usize,
     /// The signals in the next columns. Time is the last column.
     signals: Vec<Signal>,
     /// Those signals and the time, at the last look.
     shared: Vec<f64>,
-}
-
-/// What the steps so far have missed of one rate, or of any one particle's acceleration.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct MissedImpulse {
-    /// Over all the steps.
-    pub total: f64,
-    /// The largest in one step.
-    pub largest: f64,
-    /// When that came.
-    pub time: f64,
-    /// For how long it acted.
-    pub duration: f64,
 }
 
 #[doc(hidden)]
@@ -42,6 +40,8 @@ pub struct Lookout {
     watches: Vec<Watch>,
     /// One for each gravity.
     encounters: Vec<Encounters>,
+    /// Under Wisdom and Holman's method.
+    periapses: Option<Periapses>,
     rule: Vec<QuadratureNode>,
     /// The shortest cutoff of any pair force.
     cutoff: Option<f64>,
@@ -66,7 +66,7 @@ struct Scan<'a> {
     /// The watch's signals and the time, now.
     shared: &'a [f64],
     step: StepPath<'a>,
-    /// How many steps have been taken since then, and how many the run has.
+    /// How many steps have been taken since then.
     taken: u64,
     /// The most that any one particle has missed.
     missed: BTreeMap<Target, MissedImpulse>,
@@ -86,7 +86,8 @@ impl Lookout {
         let mut watches: Vec<Watch> = fields
             .map(|FieldBounds { bounds, members, signals }| Watch {
                 bounds: bounds.clone(),
-                members: Some(members.ids().collect()),
+                subjects: members.ids().map(Subject::Particle).collect(),
+                own_columns: COLUMNS.len(),
                 signals: signals.to_vec(),
                 shared: Vec::new(),
             })
@@ -98,20 +99,29 @@ impl Lookout {
                 states.into_iter().map(Signal::Equations).chain(constants.inputs.iter().copied());
             let is_held = |input: usize| constants.inputs[input].outside().is_some();
             let bounds = RateBounds::of_system(system, &constants.slots, is_held, false, &[]);
-            Watch { bounds, members: None, signals: signals.collect(), shared: Vec::new() }
+            Watch {
+                bounds,
+                subjects: vec![Subject::Equations],
+                own_columns: 0,
+                signals: signals.collect(),
+                shared: Vec::new(),
+            }
         }));
         watches.retain(|watch| !watch.bounds.targets().is_empty());
 
-        // Watch each gravity. A Kepler drift follows the pull of the central body through any passage.
+        // Watch each gravity. A Kepler drift follows the pull of the central body through any passage, so
+        // that body has a watch of its own.
         let central = engine.wisdom_holman.as_ref().map(|method| method.central());
-        let forces = engine.dynamics.forces.iter();
-        let exact = forces.filter(|force| !force.step_hints(world.count()).is_tree);
-        let encounters = exact
+        let forces = &engine.dynamics.forces;
+        let encounters = forces
+            .iter()
             .filter_map(|force| force.attraction())
-            .map(|attraction| Encounters::new(attraction.clone(), &constants.masses, central));
+            .filter(|attraction| !attraction.is_tree)
+            .map(|attraction| Encounters::new(attraction, &constants.masses, central, steps));
         Lookout {
             watches,
             encounters: encounters.collect(),
+            periapses: central.map(|central| Periapses::new(central, forces, world)),
             rule,
             cutoff: all_hints().filter_map(|hints| hints.cutoff).reduce(f64::min),
             previous_state: Vec::new(),
@@ -124,21 +134,25 @@ impl Lookout {
         }
     }
 
+    /// One that watches only for close encounters.
+    pub fn of_gravity(world: &World, steps: u64) -> Lookout {
+        Lookout { watches: Vec::new(), cutoff: None, ..Lookout::new(world, Vec::new(), steps, 0) }
+    }
+
     /// Takes in a later tick. The path since the last look is taken to be straight. `allowed` says how
     /// much of a rate may go unnoticed.
     pub fn look(&mut self, world: &World, allowed: impl Fn(Target) -> f64) {
         // No relative speed exceeds the diagonal of the velocities' bounding box.
         if let Some(cutoff) = self.cutoff {
             let spread = |axis: &[f64]| {
-                let (low, high) = axis
-                    .iter()
-                    .fold((axis[0], axis[0]), |(low, high), &v| (v.min(low), v.max(high)));
-                (high - low) * (high - low)
+                let Extremes { least, greatest } = extremes(axis);
+                (greatest - least) * (greatest - least)
             };
             let speed = world.velocities().into_iter().map(spread).sum::<f64>().sqrt();
             self.passing_rate = self.passing_rate.max(speed / cutoff);
         }
         self.encounters.iter_mut().for_each(|encounters| encounters.look(world));
+        self.periapses.iter_mut().for_each(|periapses| periapses.look(world));
         if self.watches.is_empty() || self.gave_up_at.is_some() {
             return;
         }
@@ -149,7 +163,7 @@ impl Lookout {
             if !self.previous_state.is_empty() {
                 let allowed: Vec<f64> =
                     watch.bounds.targets().iter().map(|&target| allowed(target)).collect();
-                let members = watch.members.take();
+                let subjects = std::mem::take(&mut watch.subjects);
                 let mut scan = Scan {
                     watch,
                     world,
@@ -165,13 +179,13 @@ impl Lookout {
                     taken: world.tick() - self.previous_tick,
                     missed: BTreeMap::new(),
                 };
-                if scan.search(members.as_deref()).is_none() {
+                if scan.search(&subjects).is_none() {
                     self.gave_up_at = Some(world.time());
                 }
                 for (target, new) in scan.missed {
                     self.missed.entry(target).or_default().add(new);
                 }
-                watch.members = members;
+                watch.subjects = subjects;
             }
             watch.shared = shared;
         }
@@ -183,79 +197,76 @@ impl Lookout {
         !self.encounters.is_empty()
     }
 
+    /// For each gravity, the most that any one particle has missed in close encounters.
+    pub fn missed_under_gravity(&self) -> impl Iterator<Item = MissedImpulse> {
+        let in_encounters = self.encounters.iter().filter_map(Encounters::most_missed);
+        in_encounters.chain(self.periapses.iter().filter_map(Periapses::most_missed))
+    }
+
     /// What the steps so far have missed, by rate.
     pub fn missed(&self) -> BTreeMap<Target, MissedImpulse> {
         let mut missed = self.missed.clone();
-        for impulse in self.encounters.iter().filter_map(Encounters::most_missed) {
+        for impulse in self.missed_under_gravity() {
             missed.entry(Target::Acceleration).or_default().add(impulse);
         }
         missed
     }
 }
 
-impl MissedImpulse {
-    pub(super) fn add(&mut self, other: MissedImpulse) {
-        let total = self.total + other.total;
-        *self = MissedImpulse { total, ..if other.largest > self.largest { other } else { *self } };
-    }
-}
-
 impl Scan<'_> {
-    /// A column's values at the last look and now. `id` is that of a particle, for a field.
-    fn ends(&self, column: usize, id: Option<usize>) -> [f64; 2] {
+    fn column_count(&self) -> usize {
+        self.watch.own_columns + self.shared.len()
+    }
+
+    /// A column's values at the last look and now.
+    fn ends(&self, column: usize, subject: Subject) -> [f64; 2] {
         let constants = &self.world.constants;
-        match id {
-            Some(id) if column == ID => [id as f64; 2],
-            Some(id) if column == MASS => [constants.masses[id]; 2],
-            Some(id) if column < COLUMNS.len() => [self.previous_state, &self.world.state]
-                .map(|state| state[constants.shape.start_of(column) + id]),
+        match subject {
+            Subject::Particle(id) if column == ID => [id as f64; 2],
+            Subject::Particle(id) if column == MASS => [constants.masses[id]; 2],
+            Subject::Particle(id) if column < COLUMNS.len() => {
+                [self.previous_state, &self.world.state]
+                    .map(|state| state[constants.shape.start_of(column) + id])
+            }
             _ => [&self.watch.shared[..], self.shared]
-                .map(|shared| shared[column - id.map_or(0, |_| COLUMNS.len())]),
+                .map(|shared| shared[column - self.watch.own_columns]),
         }
     }
 
-    /// Bisects a field's particles until the bounds clear each group. `None` if that is too much work.
-    fn search(&mut self, members: Option<&[usize]>) -> Option<()> {
-        let count = members.map_or(0, |_| COLUMNS.len()) + self.shared.len();
-        let ids = || {
-            members
-                .into_iter()
-                .flatten()
-                .copied()
-                .map(Some)
-                .chain(members.is_none().then_some(None))
-        };
-        let mut stretches = vec![Passage::default(); count];
+    /// Bisects the subjects until the bounds clear each group. `None` if that is too much work.
+    fn search(&mut self, subjects: &[Subject]) -> Option<()> {
+        let mut passages = vec![Passage::default(); self.column_count()];
         for &column in self.watch.bounds.columns() {
             let nothing = Interval::at(f64::NAN);
-            stretches[column] =
-                ids().fold(Passage { range: nothing, change: nothing }, |all, id| {
-                    let [old, new] = self.ends(column, id);
-                    let change = Interval::at((new - old) / self.taken as f64);
-                    Passage {
-                        range: all.range.hull(Interval::between(old, new)),
-                        change: all.change.hull(change),
-                    }
-                });
+            let mut all = Passage { range: nothing, change: nothing };
+            for &subject in subjects {
+                let [old, new] = self.ends(column, subject);
+                all.range = all.range.hull(Interval::between(old, new));
+                all.change = all.change.hull(Interval::at((new - old) / self.taken as f64));
+            }
+            passages[column] = all;
         }
-        match members {
-            _ if self.watch.bounds.is_clear(&stretches, self.step.allowed, self.step.steps) => {
-                Some(())
+        if self.watch.bounds.is_clear(&passages, self.step.allowed, self.step.steps) {
+            return Some(());
+        }
+        match *subjects {
+            [] => Some(()),
+            [subject] => self.measure(subject),
+            _ => {
+                let (first, second) = subjects.split_at(subjects.len() / 2);
+                self.search(first)?;
+                self.search(second)
             }
-            Some(members @ [_, _, ..]) => {
-                let (first, second) = members.split_at(members.len() / 2);
-                self.search(Some(first)).and_then(|()| self.search(Some(second)))
-            }
-            _ => ids().try_for_each(|id| self.measure(count, id)),
         }
     }
 
-    /// Goes through each step of one particle, or of the equations. There are `count` columns.
-    fn measure(&mut self, count: usize, id: Option<usize>) -> Option<()> {
+    /// Goes through each step of one subject.
+    fn measure(&mut self, subject: Subject) -> Option<()> {
+        let count = self.column_count();
         let mut own: BTreeMap<Target, MissedImpulse> = BTreeMap::new();
         for step in 0..self.taken {
             let line = |column: usize| {
-                let [old, new] = self.ends(column, id);
+                let [old, new] = self.ends(column, subject);
                 let change = (new - old) / self.taken as f64;
                 Parabola { start: old + step as f64 * change, change, bend: 0.0 }
             };

@@ -1,8 +1,9 @@
 //! A scene in motion: the state of the particles at one tick, and the ways to step and read it.
 //!
 //! `start` builds a [`World`] from a scene, `stepping` advances it, and `dynamics` gives the rates
-//! and signals at any state. `trials` takes parts of a step, for a search for events. `lookout`, `prospects` and `tangent` serve the checks of accuracy and
-//! stability. `rotation` has the kick for magnetic fields, and `thermal` and `work` the signals that
+//! and signals at any state. `trials` takes parts of a step, for a search for events. `lookout` (with `encounters` and
+//! `periapses`), `moons`, `prospects` and `tangent` serve the checks of accuracy and stability.
+//! `rotation` has the kick for magnetic fields, and `thermal` and `work` the signals that
 //! are computed on request. `driving` moves obstacles and pins, and `memory` has what contacts carry from step to step.
 //! `wisdom_holman` is the method for orbits, with `jacobi` and `kepler`.
 
@@ -18,6 +19,9 @@ mod kepler;
 mod lookout;
 mod massless;
 mod memory;
+mod missed_impulse;
+mod moons;
+mod periapses;
 mod prospects;
 mod rotation;
 pub mod start;
@@ -44,7 +48,9 @@ use crate::signal::{COORDINATES, Signal};
 use crate::workers::lock;
 use driving::Forecast;
 use dynamics::{Constants, WantedTotals, evaluate_equations};
-pub use lookout::{Lookout, MissedImpulse};
+pub use lookout::Lookout;
+pub use missed_impulse::MissedImpulse;
+pub use moons::Moon;
 pub use prospects::Prospects;
 use stepping::{Cause, Engine, Failure, NotFinite};
 pub use tangent::{Freedom, Tangent};

@@ -34,7 +34,7 @@ impl CentralBody {
         let gravities = || engine.dynamics.forces.iter().filter_map(|force| force.attraction());
         let constant_with = |other: usize| {
             let joining = gravities().filter(|gravity| other != id && gravity.joins(id, other));
-            joining.fold(0.0, |sum, gravity| sum + gravity.constant)
+            joining.fold(0.0, |sum, gravity| sum + gravity.law.constant)
         };
         let constants = Vec::from_iter((0..shape.count).map(constant_with));
         let attracts = constants.iter().any(|constant| constant * masses[id] > 0.0);

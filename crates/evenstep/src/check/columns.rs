@@ -2,13 +2,15 @@
 
 use std::ops::Range;
 
+use evenstep_particles::internal::Moon;
+
 use crate::simulation::Simulation;
 
 /// Columns are padded to a multiple of this many rows, and as many again, as vector code needs.
 const PADDING: usize = 16;
 
-/// A block of ticks has the states, the inputs, the time, any energy, the signals of `[exact]`, and the
-/// definitions that `record` names.
+/// A block of ticks has the states, the inputs, the time, any energy, the signals of `[exact]`, the
+/// definitions that `record` names, and three columns for where each moon is relative to its primary.
 ///
 /// Equations' states are in layout order, and their inputs are those that they read. Particles have
 /// their equations' states, then all positions as one wide column and all velocities as another;
@@ -23,12 +25,13 @@ pub struct Columns {
     pub energy: Option<usize>,
     /// The columns of the signals that `[exact]` gives.
     pub exact: Range<usize>,
-    /// The columns in which runs are compared: the states, and then those definitions.
+    /// The columns in which runs are compared: the states, those definitions, and the moons.
     pub compared: Vec<usize>,
     /// For each of those, whether it can jump with no event.
     pub can_jump: Vec<bool>,
-    /// The names of those definitions, and then of the metrics.
+    /// The names of those definitions, of the moons' columns, and then of the metrics.
     pub outputs: Vec<String>,
+    pub moons: Vec<Moon>,
     /// The number of particles, or 0.
     pub particles: usize,
     /// The most rows in a block.
@@ -88,6 +91,14 @@ impl Columns {
                 }
             }
         }
+        let duration = simulation.steps.unwrap_or(0) as f64 * simulation.dt().to_f64();
+        let moons = world.map_or(Vec::new(), |world| world.moons(duration));
+        for name in moons.iter().flat_map(|moon| moon.names.clone()) {
+            compared.push(names.len());
+            can_jump.push(false);
+            names.push(name.clone());
+            outputs.push(name);
+        }
         outputs.extend(contents.diagram.metric_names().map(str::to_owned));
 
         // Choose a block that is small enough to stay in the cache.
@@ -107,10 +118,21 @@ impl Columns {
             compared,
             can_jump,
             outputs,
+            moons,
             particles,
             rows,
             stride,
         }
+    }
+
+    /// The first of the moons' columns, which are the last.
+    pub fn first_of_moons(&self) -> usize {
+        self.names.len() - 3 * self.moons.len()
+    }
+
+    /// How many definitions are compared.
+    pub fn definitions(&self) -> usize {
+        self.compared.len() - self.states - 3 * self.moons.len()
     }
 
     /// The two wide columns: all the particles' positions, and all their velocities. With no

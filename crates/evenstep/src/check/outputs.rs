@@ -1,5 +1,5 @@
-//! The scales of a model's *outputs*: its metrics, and the definitions that `record` names. Their errors
-//! count toward the verdict as those of its states do.
+//! The scales of a model's *outputs*: its metrics, the definitions that `record` names, and the places of
+//! its moons. Their errors count toward the verdict as those of its states do.
 
 use evenstep_core::Method;
 use evenstep_runtime::metrics::Kind;
@@ -14,7 +14,7 @@ const CANCELLED: f64 = 0.01;
 /// A span or a size is real if it is this many times the difference between the two finest runs.
 const REAL: f64 = 2.0;
 
-/// `extents` are the recorded definitions' in the `reference`. `differences` are by output: between the
+/// `extents` are the recorded definitions' and the moons', in the `reference`. `differences` are by output: between the
 /// first two refinements, and between the last two.
 pub fn output_scales(
     study: &Study,
@@ -53,7 +53,16 @@ pub fn output_scales(
             && index >= extents.len();
         real.unwrap_or(if vanishes && !is_unmoved { f64::INFINITY } else { choices[1] })
     };
-    of_definitions.chain(of_metrics).enumerate().map(choose).collect()
+    let mut scales = Vec::from_iter(of_definitions.chain(of_metrics).enumerate().map(choose));
+
+    // A moon is judged against its orbit, unless it really leaves that.
+    let axes = study.columns.moons.iter().flat_map(|moon| [moon.major_axis; 3]);
+    for (index, major_axis) in (study.columns.definitions()..).zip(axes) {
+        let span = extents[index].scale();
+        let is_real = span > REAL * coarse[index].worst.max(fine[index].worst);
+        scales[index] = if is_real { span.max(major_axis) } else { major_axis };
+    }
+    scales
 }
 
 /// An output that is this small beside the states is their rounding.

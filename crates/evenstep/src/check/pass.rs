@@ -141,7 +141,7 @@ impl Pass {
         // Start the runs. Each computes the signals after its states only if something will read
         // them.
         let factors = [1].into_iter().chain(refinements).skip(usize::from(first == 1));
-        let has_definitions = columns.compared.len() > columns.states;
+        let has_definitions = columns.definitions() > 0;
         let is_whole = |refinement: u64| match refinement {
             _ if has_definitions => true,
             _ if refinement == refinements[2] && columns.particles == 0 => true,

@@ -112,8 +112,9 @@ impl<'a> RefinedRun<'a> {
         let Variant { method, refinement, rounding, kicks } = *variant;
         let contents = &study.model.contents;
         // Start a simulation at the finer step, which records the wanted columns.
-        let wanted =
-            columns.names[..if is_whole { columns.names.len() } else { columns.states }].iter();
+        let wanted = columns.names
+            [..if is_whole { columns.first_of_moons() } else { columns.states }]
+            .iter();
         // The time is no signal. Signal 0 holds its place, and `fill_times` overwrites that.
         let signals = wanted.map(|name| contents.find_signal(name).unwrap_or(0)).collect();
         let probe = Probe { refinement, signals, rounding, scores_each_step: false };
@@ -124,7 +125,7 @@ impl<'a> RefinedRun<'a> {
 
         // Find the particles' signals. Only one that `[exact]` names can be missing.
         let at = Cursor::new(&contents.source).key("exact");
-        let names = &columns.names[columns.time + 1..];
+        let names = &columns.names[columns.time + 1..columns.first_of_moons()];
         let signals = simulation.particles().into_iter().flat_map(|world| {
             names
                 .iter()
@@ -321,6 +322,15 @@ impl<'a> RefinedRun<'a> {
             (wide.end..columns.time).zip(self.simulation.instance.states_and_held())
         {
             put(column, value);
+        }
+
+        // Where each moon is, relative to its primary.
+        let offsets = columns
+            .moons
+            .iter()
+            .flat_map(|moon| world.positions().map(|axis| axis[moon.id] - axis[moon.primary]));
+        for (column, offset) in (columns.first_of_moons()..).zip(offsets) {
+            put(column, offset);
         }
 
         // The energy and the signals of `[exact]`, computed or held.

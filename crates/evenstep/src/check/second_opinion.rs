@@ -21,7 +21,7 @@ use super::estimate::{Estimates, Finding, ROUNDING};
 use super::extent::Extent;
 use super::pairwise::{blank_differences, compare, finish_differences};
 use super::pass::Pass;
-use super::path_watch::{Kick, PathWatch, UNNOTICED};
+use super::path_watch::{Kick, UNNOTICED};
 use super::reason::InconclusiveReason;
 use super::refined_run::{RefinedRun, Variant, cost_so_far};
 use super::study::Study;
@@ -308,7 +308,7 @@ fn step_beside(
     variants: &[Variant],
 ) -> Result<Comparison> {
     let columns = Rc::clone(&study.columns);
-    let is_whole = columns.particles == 0 || columns.compared.len() > columns.states;
+    let is_whole = columns.particles == 0 || columns.definitions() > 0;
     let start =
         |variant: &Variant| RefinedRun::of_variant(study, &columns, case, variant, is_whole);
     let mut runs = [Variant::of(case.method, 1)]
@@ -318,9 +318,8 @@ fn step_beside(
         .collect::<Result<Vec<_>>>()?;
     let last = runs.len() - 1;
     if last > 1 {
-        let watch =
-            study.prospects.is_none().then(|| PathWatch::of_grazes(study, &runs[last].simulation));
-        runs[last].monitor = watch.map(Box::new).map(ResolutionMonitor::Equations);
+        runs[last].monitor =
+            Some(ResolutionMonitor::of_other_method(study, &runs[last].simulation));
         runs[last].keep_extents()?;
     }
 
@@ -352,11 +351,18 @@ fn step_beside(
     let of_last = differences[last - 1].iter().enumerate();
     let scales =
         of_last.map(|(index, difference)| pass.scale_for(study, index, difference.worst)).collect();
-    let grazes = match runs[last].monitor.take() {
-        Some(ResolutionMonitor::Equations(watch)) => watch.finish().grazes,
-        _ => Vec::new(),
-    };
-    let between = parts.pop().unwrap_or_default();
+    let mut between = parts.pop().unwrap_or_default();
+    let mut grazes = Vec::new();
+    match runs[last].monitor.take() {
+        Some(ResolutionMonitor::Equations(watch)) => grazes = watch.finish().grazes,
+        // Two runs that step over one encounter can agree, so their own error is then not known.
+        Some(ResolutionMonitor::Particles(watch))
+            if watch.missed_in_encounters() > study.tolerance * pass.scales[columns.states - 1] =>
+        {
+            between.fill(f64::INFINITY);
+        }
+        _ => {}
+    }
     Ok(Comparison {
         from_run: parts,
         scales,

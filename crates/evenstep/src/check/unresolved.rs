@@ -50,7 +50,7 @@ pub enum ResolutionMonitor {
 }
 
 pub struct ParticleWatch {
-    lookout: Lookout,
+    lookout: Box<Lookout>,
     /// What may go unnoticed in a rate, for each unit of its state's scale.
     allowed: f64,
 }
@@ -74,6 +74,11 @@ impl ParticleWatch {
     /// an orbit bends too much to be interpolated.
     pub fn looks_in_step(&self, method: Method) -> u64 {
         if self.lookout.watches_encounters() && method.order() > 2 { REFINEMENTS[2] } else { 1 }
+    }
+
+    /// The change of velocity that it may have missed under gravity.
+    pub fn missed_in_encounters(&self) -> f64 {
+        self.lookout.missed_under_gravity().map(|missed| missed.total).sum()
     }
 
     /// Takes in the world's current tick. `extents` are those of the state columns.
@@ -112,15 +117,21 @@ impl ResolutionMonitor {
                 study, reference, most_work,
             )));
         };
+        let rule = reference.method().quadrature();
+        let lookout = Lookout::new(world, rule, reference.steps.unwrap_or(1), most_work);
         ResolutionMonitor::Particles(ParticleWatch {
-            lookout: Lookout::new(
-                world,
-                reference.method().quadrature(),
-                reference.steps.unwrap_or(1),
-                most_work,
-            ),
+            lookout: Box::new(lookout),
             allowed: UNNOTICED * study.tolerance / study.duration.to_f64(),
         })
+    }
+
+    /// For the finer run of a second opinion. It finds only grazes and close encounters.
+    pub fn of_other_method(study: &Study, run: &Simulation) -> ResolutionMonitor {
+        let Some(world) = run.particles() else {
+            return ResolutionMonitor::Equations(Box::new(PathWatch::of_grazes(study, run)));
+        };
+        let lookout = Box::new(Lookout::of_gravity(world, run.steps.unwrap_or(1)));
+        ResolutionMonitor::Particles(ParticleWatch { lookout, allowed: 0.0 })
     }
 
     /// Sums up the findings once the runs have ended, and charges the study for them.
@@ -197,7 +208,7 @@ const AMPLIFICATION: f64 = 20.0;
 
 fn of_particles(
     study: &Study,
-    lookout: Lookout,
+    lookout: Box<Lookout>,
     reference: &Simulation,
     dt: f64,
 ) -> ResolutionLimits {

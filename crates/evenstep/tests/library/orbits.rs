@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use evenstep::{Check, Method, Model, Settings};
+use evenstep::{Check, Method, Model, Settings, Verdict};
 use evenstep_core::internal::Random;
 use libm::{cos, sin};
 
@@ -122,7 +122,7 @@ fn check_recommends_wisdom_and_holman_for_planets() {
 fn check_trusts_two_bodies_at_a_step_of_several_orbits() {
     let pair = Model::parse(&text("mass a e\n1 0 0\n0.1 1 0.5")).unwrap();
     let found = pair.check(&settings(Method::WisdomHolman, "15").steps(20)).unwrap();
-    assert_eq!((found.verdict, found.stable_dt), (evenstep::Verdict::Trusted, None));
+    assert_eq!((found.verdict, found.stable_dt), (Verdict::Trusted, None));
 }
 
 #[test]
@@ -150,6 +150,69 @@ fn check_finds_an_encounter_that_every_refinement_steps_over() {
     let model = Model::parse(&text(table).replace("G = 2", "G = 1")).unwrap();
     let check = Check::new(&model, &settings(Method::WisdomHolman, "0.5").steps(20));
     let found = check.without_advice().finish().unwrap();
-    assert_eq!(found.verdict, evenstep::Verdict::Inaccurate);
+    assert_eq!(found.verdict, Verdict::Inaccurate);
     assert_near(found.error.unwrap(), 0.0055, 0.0005);
+}
+
+/// With a small budget, and with no advice.
+fn judged(text: &str, settings: &Settings) -> evenstep::Assessment {
+    let model = Model::parse(text).unwrap();
+    Check::new(&model, settings).budget(300.0).without_advice().finish().unwrap()
+}
+
+/// A push sends a probe past a mass at 1e-6, near the end. That turns it by 2·G·m/(b·v²), or 0.02 rad.
+#[test]
+fn check_finds_an_encounter_of_bodies_that_start_at_rest() {
+    let scene = text("mass x y\n1e-20 0 0\n5e-9 1.2345 1e-6");
+    let push = "if(id == 0, exp(-((t - 7.5)/0.4)^2)/(0.4*sqrt(pi)), 0)";
+    let scene = format!("{scene}\n[[forces]]\nkind = 'field'\nacceleration = ['{push}', 0, 0]");
+    for steps in [90, 100] {
+        let found = judged(&scene, &settings(Method::Rk4, "0.1").steps(steps));
+        assert_ne!(found.verdict, Verdict::Trusted);
+    }
+}
+
+/// The field turns the orbit by 6π·k/(μ·p²), or 0.014 rad, and a body falls through a softened centre. A
+/// Kepler drift does neither.
+#[test]
+fn check_doubts_a_brief_periapsis_unless_the_orbit_is_keplers() {
+    let comet = text("mass a e anomaly\n0.5 0 0 0\n0 1 0.999 180");
+    let field = "[[forces]]\nkind = 'field'\npotential = '-mass*3e-9/(x^2 + y^2 + 1e-30)^1.5'";
+    let pinned = comet.replace("[[particles]]", "[[particles]]\npinned = [0]");
+    let falling = text("mass x\n0.5 0\n0 1");
+    for (scene, is_trusted) in [
+        (format!("{pinned}\n{field}"), false),
+        (format!("{falling}\nsoftening = 1e-6"), false),
+        (format!("{comet}\nsoftening = 1e-12"), true),
+        (comet, true),
+    ] {
+        let found = judged(&scene, &settings(Method::WisdomHolman, "1").steps(6));
+        assert_eq!(found.verdict == Verdict::Trusted, is_trusted, "{scene}");
+    }
+}
+
+/// Two bodies are exact at any step, though the runs of the second opinion step over the periapsis.
+#[test]
+fn check_trusts_an_exact_orbit_that_other_methods_cannot_follow() {
+    for (table, dt, steps) in [
+        ("mass a e anomaly\n0.5 0 0 0\n0 -0.01 3 -1180000", "10", 4),
+        ("mass a e anomaly\n0.5 0 0 0\n0.0005 1 0.99999 180", "0.1", 200),
+    ] {
+        let found = judged(&text(table), &settings(Method::WisdomHolman, dt).steps(steps));
+        assert_eq!(found.verdict, Verdict::Trusted, "{table}");
+    }
+}
+
+/// The Sun, Didymos and its moon, in kilometres and seconds. The moon's period is 44,000 s, and its orbit is
+/// 1e-8 of the scene.
+#[test]
+fn check_judges_a_moon_against_its_own_orbit() {
+    let table = "mass x y vy\n1.327e11 0 0 0\n3.5e-8 246000000 0 23.2\n0 246000001.2 0 23.20017";
+    let scene = text(table).replace("G = 2", "G = 1");
+    for (dt, steps, is_trusted) in
+        [("20000", 100, false), ("100000", 20, false), ("500", 400, true)]
+    {
+        let found = judged(&scene, &settings(Method::Rk8, dt).steps(steps));
+        assert_eq!(found.verdict == Verdict::Trusted, is_trusted, "{dt}");
+    }
 }

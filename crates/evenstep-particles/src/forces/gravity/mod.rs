@@ -23,7 +23,7 @@ mod tree;
 mod unrolled;
 mod walk;
 
-use super::{Attraction, ForceTerm, Setup, Snapshot, StepHints};
+use super::{ForceTerm, Setup, Snapshot, StepHints};
 use crate::error::{Error, Result, finite, not_negative};
 use crate::roster::Members;
 
@@ -76,9 +76,9 @@ impl Gravity {
         };
         let one_way =
             (massless.count() > 0).then(|| OneWaySum::new(&massive, &massless, setup.masses));
+        let is_tree = matches!(mutual, Sum::Tree(_));
         Ok(Box::new(GravityTerm {
-            attraction: law.among(members, None),
-            law,
+            attraction: Attraction { law, members, boundary: None, is_tree },
             mutual: Some(mutual),
             mutual_count: count,
             one_way: one_way.into_iter().collect(),
@@ -97,10 +97,13 @@ impl Gravity {
         let pull = |sources: &Members, targets| {
             OneWaySum::new(&sources.filter(|id| setup.masses[id] > 0.0), targets, setup.masses)
         };
-        let law = self.checked_law(setup)?;
         Ok(Box::new(GravityTerm {
-            attraction: law.among(members.clone(), Some(boundary)),
-            law,
+            attraction: Attraction {
+                law: self.checked_law(setup)?,
+                members: members.clone(),
+                boundary: Some(boundary),
+                is_tree: false,
+            },
             mutual: None,
             mutual_count: 0,
             one_way: vec![pull(&earlier, &later), pull(&later, &earlier)],
@@ -128,15 +131,27 @@ impl Gravity {
 }
 
 #[derive(Clone, Copy, Debug)]
-struct GravityLaw {
-    constant: f64,
-    softening_squared: f64,
+pub(crate) struct GravityLaw {
+    pub constant: f64,
+    pub softening_squared: f64,
 }
 
-impl GravityLaw {
-    fn among(self, members: Members, boundary: Option<usize>) -> Attraction {
-        let GravityLaw { constant, softening_squared } = self;
-        Attraction { members, boundary, constant, softening_squared }
+/// Which bodies a gravity acts between, and how.
+#[derive(Clone, Debug)]
+pub(crate) struct Attraction {
+    pub law: GravityLaw,
+    pub members: Members,
+    /// For gravity between two groups, the first id of the later one.
+    pub boundary: Option<usize>,
+    /// Whether it has too many bodies to look at every pair.
+    pub is_tree: bool,
+}
+
+impl Attraction {
+    /// Whether it acts between these two particles.
+    pub fn joins(&self, one: usize, other: usize) -> bool {
+        let is_across = self.boundary.is_none_or(|first| (one < first) != (other < first));
+        is_across && self.members.contains(one) && self.members.contains(other)
     }
 }
 
@@ -150,7 +165,6 @@ enum Sum {
 #[derive(Debug)]
 struct GravityTerm {
     attraction: Attraction,
-    law: GravityLaw,
     /// The sum over the bodies that all pull each other, and their number.
     mutual: Option<Sum>,
     mutual_count: usize,
@@ -159,7 +173,7 @@ struct GravityTerm {
 
 impl ForceTerm for GravityTerm {
     fn add(&mut self, now: &Snapshot, accelerations: &mut [&mut [f64]; 3]) -> f64 {
-        let law = self.law;
+        let law = self.attraction.law;
         let mut energy = match &mut self.mutual {
             Some(Sum::FewBodies(few)) => few.add(now, accelerations),
             Some(Sum::Direct(tiles)) => tiles.add(law, now, accelerations),
@@ -180,13 +194,12 @@ impl ForceTerm for GravityTerm {
         };
         let one_way_pairs: usize = self.one_way.iter().map(OneWaySum::pairs).sum();
         let operations = per_body * self.mutual_count + 4 * one_way_pairs;
-        let is_tree = matches!(self.mutual, Some(Sum::Tree(_)));
-        StepHints { operations, is_tree, ..StepHints::default() }
+        StepHints { operations, ..StepHints::default() }
     }
 
     fn sampled_error(&mut self, now: &Snapshot) -> Option<[f64; 2]> {
         let Some(Sum::Tree(tree)) = &mut self.mutual else { return None };
-        Some(audit::error_against_direct_sum(tree, self.law, now))
+        Some(audit::error_against_direct_sum(tree, self.attraction.law, now))
     }
 
     fn attraction(&self) -> Option<&Attraction> {
