@@ -196,7 +196,7 @@ impl Stepper {
         )?;
 
         // Accept the step.
-        if !self.state.iter().all(|value| value.is_finite()) {
+        if !crate::internal::all_finite(&self.state) {
             return Err(StepError::NotFinite);
         }
         x.copy_from_slice(&self.state[..n]);

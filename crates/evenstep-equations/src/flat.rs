@@ -256,6 +256,7 @@ pub struct Term<'f> {
 }
 
 impl<'f> Term<'f> {
+    #[inline]
     pub fn kind(self) -> TermKind<Primed<'f>> {
         self.flat.terms[self.id.0 as usize].kind.with_name(|spelling| Primed {
             name: &self.flat.spellings[spelling.start as usize..spelling.end as usize],

@@ -29,7 +29,8 @@ pub(crate) fn reached_from<E: Iterator<Item = u32>>(
         pending.pop();
         if found.last() != Some(&node) {
             found.push(node);
-            pending.extend(edges(node).filter(|&next| is_wanted(next)));
+            // For so few nodes, `extend` is slower.
+            edges(node).filter(|&next| is_wanted(next)).for_each(|next| pending.push(next));
         }
     }
 

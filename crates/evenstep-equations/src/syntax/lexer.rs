@@ -134,6 +134,7 @@ impl<'a> Lexer<'a> {
         &self.text[self.position..]
     }
 
+    #[inline(always)]
     fn take_while(&mut self, wanted: impl Fn(char) -> bool) -> &'a str {
         let rest = self.rest();
         let length = rest.find(|c| !wanted(c)).unwrap_or(rest.len());
@@ -160,6 +161,10 @@ impl<'a> Lexer<'a> {
     fn token(&mut self) -> std::result::Result<Token<'a>, BadToken> {
         let rest = self.rest();
         let Some(first) = rest.chars().next() else { return Ok(Token::End) };
+        if first == '\n' {
+            self.position += 1;
+            return Ok(Token::End);
+        }
         if rest.strip_prefix('.').unwrap_or(rest).starts_with(|c: char| c.is_ascii_digit()) {
             return self.number();
         }
@@ -176,8 +181,9 @@ impl<'a> Lexer<'a> {
             }
         }
 
-        // An operator or a bracket.
-        if let Some(&(spelling, sign)) = SIGNS.iter().find(|entry| rest.starts_with(entry.0)) {
+        // An operator or a bracket. Comparing the first bytes alone rules most out, and is far quicker.
+        let mut signs = SIGNS.iter().filter(|entry| entry.0.as_bytes()[0] == rest.as_bytes()[0]);
+        if let Some(&(spelling, sign)) = signs.find(|entry| rest.starts_with(entry.0)) {
             self.position += spelling.len();
             match sign {
                 "(" | "[" => self.open_brackets += 1,
@@ -194,11 +200,8 @@ impl<'a> Lexer<'a> {
             return Ok(Token::Superscript(power));
         }
 
-        // The end of a line, or a character that has no meaning.
+        // A character that has no meaning.
         self.position += if raised.is_empty() { first.len_utf8() } else { 0 };
-        if first == '\n' {
-            return Ok(Token::End);
-        }
         let message = format!("unexpected character `{}`", first.escape_debug());
         Err(BadToken::new(&message, advice(first)))
     }
@@ -215,8 +218,9 @@ impl<'a> Lexer<'a> {
                 self.take_while(|c| c.is_ascii_digit());
             }
         }
-        let digits = self.text[start..self.position].replace(['−', '–'], "-").replace('_', "");
-        let (message, help) = match digits.parse::<f64>() {
+        let digits = &self.text[start..self.position];
+        let plain_digits = || digits.replace(['−', '–'], "-").replace('_', "");
+        let (message, help) = match digits.parse::<f64>().or_else(|_| plain_digits().parse()) {
             Ok(value) if value.is_finite() => return Ok(Token::Number(value)),
             Ok(_) => ("this number is too large", "numbers reach about 1.8e308"),
             Err(_) => ("this is not a number", "write it like `1.5` or `2e-3`"),

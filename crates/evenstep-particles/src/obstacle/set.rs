@@ -142,20 +142,31 @@ impl Obstacles {
         Probe { normal: frame.world_vector(local.normal), ..local }
     }
 
+    /// At the start of the step.
+    #[inline(always)]
+    fn is_within(&self, reach: f64, solid: u32, point: Vec3) -> bool {
+        self.probe(solid as usize, point, 0.0).distance <= reach
+    }
+
     /// Visits every solid that comes within `reach` of a point during the step. They come in no useful
     /// order, and in a periodic box some may come twice.
     #[inline]
     pub fn near(&self, point: Vec3, reach: f64, mut visit: impl FnMut(usize)) {
         for (parts, sweep) in self.shapes.obstacles.iter().zip(&self.sweeps) {
             let reach = reach + sweep.travel(point, reach);
+            let Some(bounds) = parts.tree.bounds() else {
+                // This does not share `offer`, which would then not be inlined.
+                for solid in parts.solids.clone() {
+                    if self.is_within(reach, solid, point) {
+                        visit(solid as usize);
+                    }
+                }
+                continue;
+            };
             let mut offer = |solid: u32| {
-                if self.probe(solid as usize, point, 0.0).distance <= reach {
+                if self.is_within(reach, solid, point) {
                     visit(solid as usize);
                 }
-            };
-            let Some(bounds) = parts.tree.bounds() else {
-                parts.solids.clone().for_each(offer);
-                continue;
             };
             let frame = sweep.frame(0.0);
             for image in self.space.images(point, Some(frame.world_point(bounds.middle())), reach) {

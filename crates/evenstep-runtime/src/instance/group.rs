@@ -71,15 +71,15 @@ impl Group {
             has_first_forces: false,
             policy: StretchPolicy::new(program),
         };
+        let dt = program.clock.dt().to_f64();
         for member in members {
-            group.add(program, member)?;
+            group.add(program, member, dt)?;
         }
         group.forget_derived(program);
         Ok(group)
     }
 
-    fn add(&mut self, program: &Program, member: Member) -> Result<()> {
-        let dt = program.clock.dt().to_f64();
+    fn add(&mut self, program: &Program, member: Member, dt: f64) -> Result<()> {
         let histories = program.histories.iter().zip(member.longest_delays);
         self.histories
             .push(histories.map(|(&spec, longest)| History::new(spec, dt, longest)).collect());

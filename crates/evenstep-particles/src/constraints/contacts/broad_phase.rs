@@ -154,14 +154,19 @@ impl BroadPhase {
         let ball = self.grid.balls[id];
         list.clear();
         if self.colliders[id] {
-            self.grid.near(bodies, ball, |other| {
-                let found = self.grid.balls[other as usize];
-                let apart = bodies.space.between(ball.centre, found.centre);
-                let reach = ball.radius + found.radius;
-                if apart.dot(apart) <= reach * reach && other as usize != id {
-                    list.push(other);
-                }
-            });
+            self.grid.near(
+                bodies,
+                ball,
+                #[inline(always)]
+                |other| {
+                    let found = self.grid.balls[other as usize];
+                    let apart = bodies.space.between(ball.centre, found.centre);
+                    let reach = ball.radius + found.radius;
+                    if apart.dot(apart) <= reach * reach && other as usize != id {
+                        list.push(other);
+                    }
+                },
+            );
             list.sort_unstable();
             list.dedup();
             list.retain(|&other| self.joined.binary_search(&pair_of(other, id as u32)).is_err());

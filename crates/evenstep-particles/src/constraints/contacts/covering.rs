@@ -33,13 +33,23 @@ impl Collider {
         bodies: &Bodies,
         travels: &[f64],
     ) -> Result<()> {
-        let need = |id: usize| {
-            bodies.ball(id, bodies.positions[id], travels.get(id).copied().unwrap_or(0.0))
-        };
         if bodies.space.is_periodic() {
-            (0..bodies.count()).try_for_each(|id| self.check_reach(bodies, id, need(id)))?;
+            for id in 0..bodies.count() {
+                self.check_reach(bodies, id, needed(bodies, travels, id))?;
+            }
         }
-        self.broad_phase.cover(workers, bodies, need);
+        self.broad_phase.cover(
+            workers,
+            bodies,
+            #[inline(always)]
+            |id| needed(bodies, travels, id),
+        );
         Ok(())
     }
+}
+
+/// The ball that holds a particle while it goes as far as `travels` says.
+#[inline(always)]
+fn needed(bodies: &Bodies, travels: &[f64], id: usize) -> BoundingSphere {
+    bodies.ball(id, bodies.positions[id], travels.get(id).copied().unwrap_or(0.0))
 }

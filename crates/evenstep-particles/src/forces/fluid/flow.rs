@@ -115,13 +115,20 @@ impl FluidTerm {
         let FluidTerm { walls, grid, patches, scatter, wall_weights, .. } = self;
         let find_neighbours = |id: usize, neighbours: &mut Vec<Neighbour>| {
             let slot = scatter.slot(id);
-            patches[slot / PATCH].visit_listed(slot % PATCH, |other| {
-                let separation =
-                    grid.space.between(Vec3(grid.points[other]), Vec3(grid.points[slot]));
-                if other != slot && separation.dot(separation) < grid.cutoff * grid.cutoff {
-                    neighbours.push(Neighbour { id: grid.entries[other].id as usize, separation });
-                }
-            });
+            let place = Vec3(grid.points[slot]);
+            let space = grid.space;
+            let cutoff_squared = grid.cutoff * grid.cutoff;
+            patches[slot / PATCH].visit_listed(
+                slot % PATCH,
+                #[inline(always)]
+                |other| {
+                    let separation = space.between(Vec3(grid.points[other]), place);
+                    if other != slot && separation.dot(separation) < cutoff_squared {
+                        neighbours
+                            .push(Neighbour { id: grid.entries[other].id as usize, separation });
+                    }
+                },
+            );
         };
         walls.measure(now, find_neighbours, wall_weights);
         self.hidden.measure(

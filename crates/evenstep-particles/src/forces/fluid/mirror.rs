@@ -63,11 +63,17 @@ impl Mirror {
                 continue;
             }
             let kernel = Kernel::at(square.sqrt() / reach);
-            let part = (other_gap / fading).min(1.0);
-            let by_square = smooth_step(part) * slope(kernel);
-            let by_other_gap =
-                4.0 * gap * by_square + 6.0 * part * (1.0 - part) * kernel.weight / fading;
-            mirror.weight += smooth_step(part) * kernel.weight;
+            // Few images fade, and divisions take most of this loop's time.
+            let mut strength = 1.0;
+            let mut by_fading = 0.0;
+            if other_gap < fading {
+                let part = other_gap / fading;
+                strength = smooth_step(part);
+                by_fading = 6.0 * part * (1.0 - part) * kernel.weight / fading;
+            }
+            let by_square = strength * slope(kernel);
+            let by_other_gap = 4.0 * gap * by_square + by_fading;
+            mirror.weight += strength * kernel.weight;
             mirror.by_gap += 4.0 * other_gap * by_square * gap_moves + by_other_gap;
             mirror.by_normal += separation * by_other_gap;
             images.push(Image {

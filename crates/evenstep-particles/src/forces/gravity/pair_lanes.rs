@@ -12,10 +12,10 @@ macro_rules! unrolled {
     })*};
 }
 
-/// The bodies, with 1/r³ of each pair.
+/// The bodies, with 1/r³ of each pair. The compiler keeps its copy of their positions in registers.
 pub struct PairLanes<'a, const COUNT: usize> {
     law: GravityLaw,
-    axes: [&'a [f64]; 3],
+    axes: [[f64; COUNT]; 3],
     masses: &'a [f64],
     cubes: [Lanes; 6],
 }
@@ -25,15 +25,15 @@ impl<'a, const COUNT: usize> PairLanes<'a, COUNT> {
     pub fn new<S: Simd>(
         simd: S,
         law: GravityLaw,
-        [x, y, z]: [&'a [f64]; 3],
+        [x, y, z]: [&[f64]; 3],
         masses: &'a [f64],
     ) -> Self {
-        let axes = [&x[..COUNT], &y[..COUNT], &z[..COUNT]];
+        let axes = [of_bodies(x), of_bodies(y), of_bodies(z)];
         let mut cubes = [[0.0; LANES]; 6];
         unrolled!(VECTOR in [0, 1, 2, 3, 4, 5] {
             if const { LANES * VECTOR < pair_number(0, COUNT) } {
                 let [first, second] = const { ends(VECTOR, COUNT) };
-                let d = shuffled3(simd, axes, second) - shuffled3(simd, axes, first);
+                let d = shuffled3(simd, &axes, second) - shuffled3(simd, &axes, first);
                 let root = InverseSqrt::of(d.length_squared_plus(simd.splat(law.softening_squared)));
                 root.inverse_cubed(simd).store(&mut cubes[VECTOR]);
             }
@@ -70,7 +70,7 @@ impl<'a, const COUNT: usize> PairLanes<'a, COUNT> {
                 let [bodies, pairs] = const { partners(FIRST, NEXT, COUNT) };
                 let cubes = shuffled(simd, self.cubes.as_flattened(), pairs);
                 let weight = shuffled(simd, self.masses, bodies) * cubes;
-                pull = pull.plus(weight, shuffled3(simd, self.axes, bodies) - x);
+                pull = pull.plus(weight, shuffled3(simd, &self.axes, bodies) - x);
             }
         });
         let bodies = simd.splat(COUNT as f64 - FIRST as f64);
@@ -80,12 +80,21 @@ impl<'a, const COUNT: usize> PairLanes<'a, COUNT> {
 }
 
 #[inline(always)]
+fn of_bodies<const COUNT: usize>(values: &[f64]) -> [f64; COUNT] {
+    *values.first_chunk().expect("each body has a value")
+}
+
+#[inline(always)]
 fn shuffled<S: Simd>(simd: S, from: &[f64], [a, b, c, d, e, f, g, h]: [usize; LANES]) -> Vector<S> {
     simd.load(&[from[a], from[b], from[c], from[d], from[e], from[f], from[g], from[h]])
 }
 
 #[inline(always)]
-fn shuffled3<S: Simd>(simd: S, [x, y, z]: [&[f64]; 3], order: [usize; LANES]) -> Triple<S> {
+fn shuffled3<S: Simd, const COUNT: usize>(
+    simd: S,
+    [x, y, z]: &[[f64; COUNT]; 3],
+    order: [usize; LANES],
+) -> Triple<S> {
     Triple([shuffled(simd, x, order), shuffled(simd, y, order), shuffled(simd, z, order)])
 }
 
