@@ -1,6 +1,8 @@
-"""Counts the instructions of a step on AArch64, under QEMU, beside GCC's for the same steps.
+"""Counts the instructions of a step on AArch64, under QEMU, beside GCC's.
 
-Usage: instructions.py EVENSTEP, where that is built for AArch64, as `.ci/aarch64` does. It needs Debian's
+GCC compiles two peers: the model as exported C, which takes the same steps to the bit, and a loop by hand.
+
+Usage: instructions.py EVENSTEP, where that is a release build for AArch64. It needs Debian's
 qemu-user-static, g++-aarch64-linux-gnu and libboost-dev.
 """
 
@@ -56,8 +58,20 @@ def ours(model: Path, steps: int) -> list[object]:
     return [sys.argv[1], "run", model, "--json", "--backend=neon", "--every=1e9", "--steps", steps]
 
 
-def theirs(program: Path, name: str, steps: int) -> list[object]:
-    return [program, name, steps]
+def theirs(program: list[object], steps: int) -> list[object]:
+    return [*program, steps]
+
+
+def exported(model: Path, folder: Path) -> Path:
+    """The program that steps the model as C. Optimising at link time lets GCC inline the step."""
+    source = folder / "model.c"
+    program = folder / "exported"
+    export = [*QEMU, sys.argv[1], "export", str(model), "-o", str(source)]
+    subprocess.run(export, stdout=subprocess.DEVNULL, check=True)
+    compiler = ["aarch64-linux-gnu-gcc", "-O3", "-flto", f"-I{folder}"]
+    driver = ROOT / "bench/peers/exported_steps.c"
+    subprocess.run([*compiler, source, driver, "-o", program], check=True)
+    return program
 
 
 def main(folder: Path) -> None:
@@ -65,7 +79,8 @@ def main(folder: Path) -> None:
         source = ROOT / f"bench/peers/{peer}.cpp"
         compiler = ["aarch64-linux-gnu-g++", "-std=c++17", "-O3", "-idirafter", "/usr/include"]
         subprocess.run([*compiler, *flags, source, "-o", folder / peer], check=True)
-    print(f"{'Instructions a step':24}{'ours':>8}{'GCC':>8}{'ratio':>8}")
+    headings = ["ours", "as C", "ratio", "by hand", "ratio"]
+    print(f"{'Instructions a step':24}", *(f"{heading:>8}" for heading in headings))
     for model, peer in [
         (ROOT / "examples/henon-heiles.toml", "odeint"),
         (ROOT / "examples/lorenz.toml", "odeint"),
@@ -75,11 +90,12 @@ def main(folder: Path) -> None:
         (MODELS / "stiff-van-der-pol.toml", "ordinary"),
     ]:
         our_count = per_step(partial(ours, model))
-        peer_count = per_step(partial(theirs, folder / peer, model.stem))
-        print(
-            f"{model.stem:24}{our_count:8.1f}{peer_count:8.1f}{our_count / peer_count:8.2f}",
-            flush=True,
-        )
+        line = f"{model.stem:24} {our_count:8.1f}"
+        programs: list[list[object]] = [[exported(model, folder)], [folder / peer, model.stem]]
+        for program in programs:
+            peer_count = per_step(partial(theirs, program))
+            line += f" {peer_count:8.1f} {our_count / peer_count:8.2f}"
+        print(line, flush=True)
 
 
 if __name__ == "__main__":
