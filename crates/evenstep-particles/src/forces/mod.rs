@@ -18,7 +18,7 @@ use evenstep_equations::{ParameterScope, RateBounds, System};
 pub(crate) use field::FieldContext;
 pub use field::{Field, FieldKernel};
 pub use fluid::{Fluid, FluidTerm};
-pub(crate) use gravity::{Attraction, GravityLaw};
+pub(crate) use gravity::{Attraction, GravityLaw, Pull};
 pub use gravity::{FewBodies, Gravity, Splitting};
 pub use pairs::{LennardJones, Pair};
 pub use springs::{Edge, Springs};

@@ -8,8 +8,7 @@ use std::iter::repeat;
 
 use super::World;
 use super::missed_impulse::MissedImpulse;
-use crate::forces::{Attraction, GravityLaw, point};
-use crate::roster::Members;
+use crate::forces::{Attraction, GravityLaw, Pull, point};
 use crate::vector::Vec3;
 
 /// An encounter that lasts this part of a step is seen well enough for refinements to disagree about it.
@@ -36,12 +35,6 @@ pub struct Encounters {
     last_tick: u64,
 }
 
-/// Some bodies that have mass, and those that they attract.
-struct Pull {
-    sources: Members,
-    targets: Members,
-}
-
 /// Where one body is relative to another, and how it moves.
 #[derive(Clone, Copy)]
 pub struct Separation {
@@ -58,18 +51,7 @@ impl Encounters {
         last_tick: u64,
     ) -> Encounters {
         let members = attraction.members.filter(|id| Some(id) != central);
-        let pull = |sources: &Members, targets: &Members| Pull {
-            sources: sources.filter(|id| masses[id] > 0.0),
-            targets: targets.clone(),
-        };
-        let pulls = match attraction.boundary {
-            Some(boundary) => {
-                let earlier = members.filter(|id| id < boundary);
-                let later = members.filter(|id| id >= boundary);
-                vec![pull(&earlier, &later), pull(&later, &earlier)]
-            }
-            None => vec![pull(&members, &members)],
-        };
+        let pulls = Attraction { members, ..*attraction }.pulls(masses);
         Encounters {
             law: attraction.law,
             pulls,

@@ -76,6 +76,7 @@ struct Scan<'a> {
 impl Lookout {
     /// For a run of so many `steps` of a method that has this `rule`.
     pub fn new(world: &World, rule: Vec<QuadratureNode>, steps: u64, most_work: u64) -> Lookout {
+        let of_gravity = Lookout::of_gravity(world, steps);
         let engine = lock(&world.engine);
         let constants = &world.constants;
         let all_hints =
@@ -109,34 +110,36 @@ impl Lookout {
         }));
         watches.retain(|watch| !watch.bounds.targets().is_empty());
 
-        // Watch each gravity. A Kepler drift follows the pull of the central body through any passage, so
-        // that body has a watch of its own.
+        let cutoff = all_hints().filter_map(|hints| hints.cutoff).reduce(f64::min);
+        Lookout { watches, rule, cutoff, most_work, ..of_gravity }
+    }
+
+    /// One that watches only for close encounters.
+    pub fn of_gravity(world: &World, steps: u64) -> Lookout {
+        let engine = lock(&world.engine);
+        // A Kepler drift follows the pull of the central body through any passage, so that body has a
+        // watch of its own.
         let central = engine.wisdom_holman.as_ref().map(|method| method.central());
         let forces = &engine.dynamics.forces;
         let encounters = forces
             .iter()
             .filter_map(|force| force.attraction())
             .filter(|attraction| !attraction.is_tree)
-            .map(|attraction| Encounters::new(attraction, &constants.masses, central, steps));
+            .map(|attraction| Encounters::new(attraction, &world.constants.masses, central, steps));
         Lookout {
-            watches,
+            watches: Vec::new(),
             encounters: encounters.collect(),
             periapses: central.map(|central| Periapses::new(central, forces, world)),
-            rule,
-            cutoff: all_hints().filter_map(|hints| hints.cutoff).reduce(f64::min),
+            rule: Vec::new(),
+            cutoff: None,
             previous_state: Vec::new(),
             previous_tick: 0,
-            most_work,
+            most_work: 0,
             steps: steps as f64,
             passing_rate: 0.0,
             missed: BTreeMap::new(),
             gave_up_at: None,
         }
-    }
-
-    /// One that watches only for close encounters.
-    pub fn of_gravity(world: &World, steps: u64) -> Lookout {
-        Lookout { watches: Vec::new(), cutoff: None, ..Lookout::new(world, Vec::new(), steps, 0) }
     }
 
     /// Takes in a later tick. The path since the last look is taken to be straight. `allowed` says how

@@ -47,17 +47,14 @@ impl World {
     /// m/r³, is strongest. That is about the body in whose Hill sphere it lies.
     fn orbits_under(&self, gravity: &Attraction, largest: f64) -> Vec<Moon> {
         let masses = self.masses();
-        let massive = gravity.members.filter(|id| masses[id] > 0.0);
-        let is_later = |id: usize| gravity.boundary.is_some_and(|first| id >= first);
-        let sources_of_earlier = massive.filter(|id| gravity.boundary.is_none() || is_later(id));
-        let sources_of_later = massive.filter(|id| !is_later(id));
+        let pulls = gravity.pulls(masses);
         let orbit = |id: usize| {
             let from = |other: usize| Separation::between(self, &self.state, id, other);
             let tide = |other: usize| {
                 let distance = from(other).position.length();
                 (other, masses[other] / (distance * distance * distance))
             };
-            let sources = if is_later(id) { &sources_of_later } else { &sources_of_earlier };
+            let sources = &pulls.iter().find(|pull| pull.targets.contains(id))?.sources;
             // Of two equal masses, the first is the primary.
             let heavier = sources.ids().filter(|&other| (masses[other], id) > (masses[id], other));
             let (primary, _) = heavier.map(tide).max_by(|a, b| a.1.total_cmp(&b.1))?;

@@ -92,22 +92,15 @@ impl Gravity {
         boundary: usize,
         setup: &Setup,
     ) -> Result<Box<dyn ForceTerm>> {
-        let earlier = members.filter(|id| id < boundary);
-        let later = members.filter(|id| id >= boundary);
-        let pull = |sources: &Members, targets| {
-            OneWaySum::new(&sources.filter(|id| setup.masses[id] > 0.0), targets, setup.masses)
+        let attraction = Attraction {
+            law: self.checked_law(setup)?,
+            members: members.clone(),
+            boundary: Some(boundary),
+            is_tree: false,
         };
-        Ok(Box::new(GravityTerm {
-            attraction: Attraction {
-                law: self.checked_law(setup)?,
-                members: members.clone(),
-                boundary: Some(boundary),
-                is_tree: false,
-            },
-            mutual: None,
-            mutual_count: 0,
-            one_way: vec![pull(&earlier, &later), pull(&later, &earlier)],
-        }))
+        let sum = |pull: &Pull| OneWaySum::new(&pull.sources, &pull.targets, setup.masses);
+        let one_way = attraction.pulls(setup.masses).iter().map(sum).collect();
+        Ok(Box::new(GravityTerm { attraction, mutual: None, mutual_count: 0, one_way }))
     }
 
     fn checked_law(&self, setup: &Setup) -> Result<GravityLaw> {
@@ -147,7 +140,25 @@ pub(crate) struct Attraction {
     pub is_tree: bool,
 }
 
+/// Some bodies that have mass, and those that they attract.
+pub(crate) struct Pull {
+    pub sources: Members,
+    pub targets: Members,
+}
+
 impl Attraction {
+    /// Each member is a target of exactly one of these.
+    pub fn pulls(&self, masses: &[f64]) -> Vec<Pull> {
+        let pull = |sources: &Members, targets: &Members| Pull {
+            sources: sources.filter(|id| masses[id] > 0.0),
+            targets: targets.clone(),
+        };
+        let Some(boundary) = self.boundary else { return vec![pull(&self.members, &self.members)] };
+        let earlier = self.members.filter(|id| id < boundary);
+        let later = self.members.filter(|id| id >= boundary);
+        vec![pull(&earlier, &later), pull(&later, &earlier)]
+    }
+
     /// Whether it acts between these two particles.
     pub fn joins(&self, one: usize, other: usize) -> bool {
         let is_across = self.boundary.is_none_or(|first| (one < first) != (other < first));
